@@ -1,0 +1,1 @@
+"""The algorithms, as a library: no files, no printing, no simulator."""

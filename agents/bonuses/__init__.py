@@ -1,0 +1,1 @@
+"""Exploration bonuses, each written once for any agent."""

@@ -1,0 +1,110 @@
+"""What every agent's settings are built from. Like them, it imports no torch."""
+
+import re
+from decimal import Decimal
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+MAX_STEPS = 10**12
+
+_COUNT = re.compile(r"(\d{1,20}(\.\d{1,20})?|\.\d{1,20})(e\+?\d{1,2})? ?([kmb%]?)", re.ASCII)
+_THOUSANDS = re.compile(r"\d{1,3}([, ]\d{3})+", re.ASCII)
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
+
+
+def parse_steps(value: Any, budget: int | None = None) -> Any:
+    """Read `100k`, `1e5`, `100_000` or, given a budget, a share of it such as `10%`."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if not isinstance(value, str):
+        return value
+    text = " ".join(value.lower().replace("_", "").split())
+    if _THOUSANDS.fullmatch(text):
+        return int(re.sub("[, ]", "", text))
+    match = _COUNT.fullmatch(text)
+    if not match or (match[4] == "%" and budget is None):
+        raise ValueError("expected a number of steps, such as 100000, 100k, 1e5 or 1M")
+    number, unit = Decimal(match[1] + (match[3] or "")), match[4]
+    if unit == "%" and budget is not None:
+        return int(number * budget / 100)
+    if re.fullmatch(r"\d{1,3}\.\d{3}", text):
+        raise ValueError(f"the point could mark thousands: write {text.replace('.', '')}")
+    if (steps := number * _UNITS[unit]) % 1:
+        raise ValueError("expected a whole number of steps")
+    return int(steps)
+
+
+def _steps(value: Any, info: ValidationInfo) -> Any:
+    return parse_steps(value, (info.context or {}).get("budget"))
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+Steps = Annotated[int, Field(ge=0, le=MAX_STEPS), BeforeValidator(_steps)]
+Count = Annotated[int, Field(ge=1, le=100_000), BeforeValidator(_whole)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+
+
+class Settings(BaseModel):
+    """A frozen table of settings. The docstring under each field is its documentation."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        strict=True,
+        allow_inf_nan=False,
+        validate_default=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+class Series(NamedTuple):
+    """One curve: a metric's tag and its label, drawn as `1 - value` if `complement`."""
+
+    tag: str
+    label: str
+    complement: bool = False
+
+
+class Panel(NamedTuple):
+    """One of the three plots that summarise a run."""
+
+    title: str
+    series: tuple[Series, ...]
+    limits: tuple[float, float] | None = None
+
+
+RETURN_PANEL = Panel(
+    "Episode return", (Series("train/return", "train"), Series("eval/return", "eval"))
+)
+
+
+class AgentConfig(Settings):
+    """What the app may ask of any agent without loading it."""
+
+    PANELS: ClassVar[tuple[Panel, Panel, Panel]]
+    # Who can choose an action; `Decision.SOURCE` indexes this.
+    SOURCES: ClassVar[tuple[str, ...]] = ()
+    # Keys, or whole tables, that saved state depends on, so that a resume cannot change them.
+    FIXED: ClassVar[tuple[str, ...]] = ()
+    # Keys, or whole tables, that matter when only acting, so that `eval --set` takes them.
+    ACTING: ClassVar[tuple[str, ...]] = ()
+    # The values of `eval.policy` beside `default`, and the settings that each stands for.
+    POLICIES: ClassVar[dict[str, dict[str, Any]]] = {}
+
+    name: str
+    """The algorithm."""
+
+    def useful_threads(self) -> int:
+        """The CPU threads beyond which this agent gets no faster."""
+        return 1
+
+    def updates_in(self, decisions: int) -> float:
+        """Roughly how many updates so many decisions bring, to judge whether compiling pays."""
+        return decisions

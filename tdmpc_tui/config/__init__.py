@@ -1,0 +1,1 @@
+"""Presets and overrides, resolved into one validated, frozen config."""

@@ -1,0 +1,155 @@
+"""Every setting of a run. Each agent's own are in its `config.py`."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from ..agents.registry import AGENTS, config_class
+from ..agents.settings import AgentConfig, Count, Settings, Steps
+from ..errors import did_you_mean
+from .tasks import SUITE_TASKS, normalize_task
+
+FORMAT_VERSION = 1
+MAX_SEED = 2**32 - 1
+
+
+def _device(name: str) -> str:
+    name = name.strip().lower()
+    if not re.fullmatch(r"auto|cpu|cuda(:\d{1,2})?", name):
+        raise ValueError("expected auto, cpu, cuda or cuda:N")
+    return name
+
+
+def _switch(value: Any) -> Any:
+    return ("on" if value else "off") if isinstance(value, bool) else value
+
+
+class EnvConfig(Settings):
+    action_repeat: Annotated[Count, Field(le=1000)]
+    """Env steps for which each action is held. By default 8 for cartpole, 2 for walker, humanoid
+    and dog, 4 for the rest of the Control Suite, and 1 for `gym:` tasks."""
+    num_envs: Annotated[Count, Field(le=1024)] = 4
+    """Environments stepped together in training."""
+    episode_limit: Steps = 0
+    """Env steps after which an episode is cut. 0 keeps the task's own limit, or 1,000 if it has
+    none."""
+    observation: Literal["state", "pixels"] = "state"
+    """What the agent sees."""
+    image_size: Annotated[Count, Field(ge=48, le=256)] = 84
+    """The side of a pixel observation."""
+    frames: Annotated[Count, Field(le=16)] = 3
+    """Images stacked in a pixel observation."""
+    kwargs: dict[str, JsonValue] = Field(default_factory=dict)
+    """Passed to `gymnasium.make`, or to the Control Suite task."""
+
+
+class EvalConfig(Settings):
+    every: Steps = 20_000
+    """Env steps between evaluations, each of which saves a checkpoint. With 0, only the end of
+    the run is evaluated."""
+    episodes: Count = 10
+    """Episodes in an evaluation."""
+    policy: str = "default"
+    """Who acts in evaluation. `default` is whoever acts in training; TD-MPC also has `dual`,
+    `mpc` and `ddpg`."""
+
+
+class CheckpointConfig(Settings):
+    every: Steps = 10_000
+    """Env steps between checkpoints. With 0 they are saved only on evaluating and stopping."""
+    keep: Count = 2
+    """How many of the newest checkpoints to keep, beside the best one."""
+
+
+class VideoConfig(Settings):
+    every: Steps = 0
+    """Env steps between videos of one episode, written to `videos/`. 0 is never."""
+
+
+class LogConfig(Settings):
+    every: Annotated[Steps, Field(ge=1)] = 1000
+    """Env steps between lines of losses and speed."""
+
+
+class RuntimeConfig(Settings):
+    device: Annotated[str, AfterValidator(_device)] = "auto"
+    """`auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes a GPU if there is one."""
+    threads: Annotated[int, Field(ge=0, le=1024)] = 0
+    """CPU threads. 0 takes as many as help."""
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    """Of the networks' arithmetic. `auto` is bf16 where the hardware has it. Saved weights and
+    optimiser state are always fp32."""
+    compile: Annotated[Literal["auto", "on", "off"], BeforeValidator(_switch)] = "auto"
+    """Whether to use `torch.compile`. `auto` does on CUDA when the budget repays the wait, and
+    goes on without it if it fails."""
+    cuda_graphs: bool = True
+    """Whether to replay acting and updating as CUDA graphs, on a GPU."""
+
+
+class Config(Settings):
+    format_version: Literal[1] = 1
+    """The version of the run folder's format."""
+    preset: str = ""
+    """The preset that the run was made from, as a label."""
+    description: str = ""
+    """One line for `tdmpc presets`."""
+    group: str = ""
+    """A label for reports, such as the name of a sweep's arm."""
+    task: Annotated[str, AfterValidator(normalize_task)]
+    """A Control Suite task such as `fish-swim`, or `gym:ID`, or `gym:module:ID`."""
+    seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 1
+    """Decides every random draw."""
+    steps: Annotated[Steps, Field(ge=1)] = 100_000
+    """The budget in env steps, rounded up to a whole decision in every environment."""
+    episodes: Annotated[int, Field(ge=1)] | None = None
+    """End the run early after this many training episodes."""
+    target_return: float | None = None
+    """End the run early once an evaluation's mean return reaches this."""
+    env: EnvConfig
+    agent: SerializeAsAny[AgentConfig]
+    eval: EvalConfig = Field(default_factory=EvalConfig)
+    checkpoint: CheckpointConfig = Field(default_factory=CheckpointConfig)
+    video: VideoConfig = Field(default_factory=VideoConfig)
+    log: LogConfig = Field(default_factory=LogConfig)
+    runtime: RuntimeConfig = Field(default_factory=RuntimeConfig)
+    published: dict[str, dict[str, float]] = Field(default_factory=dict)
+    """Published returns on this task, for the TUI's marks: method -> env steps -> return."""
+
+    @field_validator("agent", mode="before")
+    @classmethod
+    def _named_agent(cls, table: Any, info: ValidationInfo) -> Any:
+        if not isinstance(table, dict):
+            return table
+        name = str(table.get("name", "tdmpc"))
+        if name not in AGENTS:
+            raise ValueError(f"unknown agent '{name}'." + did_you_mean(name, AGENTS))
+        return config_class(name).model_validate(table, context=info.context)
+
+    @field_validator("published")
+    @classmethod
+    def _scores_by_step(cls, methods: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
+        if not all(step.isdecimal() for scores in methods.values() for step in scores):
+            raise ValueError('each score is keyed by its env step, as in "100000" = 859')
+        return methods
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Config":
+        policies = ["default", *self.agent.POLICIES]
+        if self.eval.policy not in policies:
+            raise ValueError(
+                f"eval.policy = '{self.eval.policy}': expected one of {', '.join(policies)}."
+                + did_you_mean(self.eval.policy, policies)
+            )
+        if self.task in SUITE_TASKS and "random" in self.env.kwargs:
+            raise ValueError("env.kwargs.random contradicts seed, which seeds the task")
+        return self

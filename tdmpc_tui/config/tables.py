@@ -1,0 +1,94 @@
+"""Nested TOML tables: reading, merging, and addressing by dotted key."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..errors import InputError
+
+MAX_FILE_BYTES = 1_000_000
+
+Table = dict[str, Any]
+
+
+def read_toml(path: Path) -> Table:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over the limit of 1 MB for a config file.")
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f'{path} is not valid TOML: {error}. Text needs straight quotes, as in steps = "100k".'
+        ) from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply.") from None
+
+
+def merge(base: Mapping[str, Any], *overlays: Mapping[str, Any]) -> Table:
+    """`base` with each overlay laid over it, table by table."""
+    merged = dict(base)
+    for overlay in overlays:
+        for key, value in overlay.items():
+            if isinstance(value, Mapping) and isinstance(merged.get(key), Mapping):
+                value = merge(merged[key], value)
+            merged[key] = value
+    return merged
+
+
+def nest(dotted: Mapping[str, Any]) -> Table:
+    """`{"a.b": 1}` as `{"a": {"b": 1}}`."""
+    table: Table = {}
+    for key, value in dotted.items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        table = merge(table, value)
+    return table
+
+
+def flatten(table: Mapping[str, Any], prefix: str = "") -> Table:
+    """`{"a": {"b": 1}}` as `{"a.b": 1}`."""
+    flat: Table = {}
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def is_under(key: str, roots: Iterable[str]) -> bool:
+    """Whether a dotted key is one of `roots`, or lies in a table that is."""
+    return any(key == root or key.startswith(f"{root}.") for root in roots)
+
+
+def parse_value(text: str) -> Any:
+    """A value typed on the command line: as TOML reads it, or else as plain text."""
+    text = text.strip()
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if text.startswith(".") and text[1:2].isdigit():
+        text = f"0{text}"
+    if "\n" in text or ("#" in text and text[0] not in "\"'[{"):
+        return text
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text
+
+
+def parse_overrides(assignments: Iterable[str]) -> Table:
+    """`["agent.beta=0.1"]` as `{"agent.beta": 0.1}`."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"'{assignment}' is not KEY=VALUE, such as agent.beta=0.1.")
+        overrides[key.strip()] = parse_value(value)
+    return overrides

@@ -1,0 +1,66 @@
+"""Task names, known here without importing a simulator."""
+
+import re
+
+from ..errors import did_you_mean
+
+GYM_PREFIX = "gym:"
+
+# dm_control's domain -> its tasks. A test holds this to the installed suite.
+_SUITE = {
+    "acrobot": "swingup swingup_sparse",
+    "ball_in_cup": "catch",
+    "cartpole": "balance balance_sparse swingup swingup_sparse two_poles three_poles",
+    "cheetah": "run",
+    "dog": "stand walk trot run fetch",
+    "finger": "spin turn_easy turn_hard",
+    "fish": "upright swim",
+    "hopper": "stand hop",
+    "humanoid": "stand walk run run_pure_state",
+    "humanoid_CMU": "stand walk run",
+    "lqr": "lqr_2_1 lqr_6_2",
+    "manipulator": "bring_ball bring_peg insert_ball insert_peg",
+    "pendulum": "swingup",
+    "point_mass": "easy hard",
+    "quadruped": "walk run escape fetch",
+    "reacher": "easy hard",
+    "stacker": "stack_2 stack_4",
+    "swimmer": "swimmer6 swimmer15",
+    "walker": "stand walk run",
+}
+_ACTION_REPEATS = {"cartpole": 8, "dog": 2, "humanoid": 2, "humanoid_CMU": 2, "walker": 2}
+_USUAL_ACTION_REPEAT = 4
+
+
+def normalize_name(name: str) -> str:
+    """The one spelling of a Control Suite task or a preset: `Ball_In_Cup-catch` is `cup-catch`."""
+    return re.sub(r"[\s_-]+", "-", name.strip().lower()).replace("ball-in-cup", "cup")
+
+
+SUITE_TASKS = {
+    normalize_name(f"{domain}-{task}"): (domain, task)
+    for domain, tasks in _SUITE.items()
+    for task in tasks.split()
+}
+
+
+def normalize_task(task: str) -> str:
+    """The task's canonical name. Gymnasium ids are case-sensitive and stay as typed."""
+    task = task.strip()
+    if task.lower().startswith(GYM_PREFIX):
+        address = task[len(GYM_PREFIX) :].strip()
+        if not re.fullmatch(r"([^\W\d]\w*(\.\w+)*:)?[\w./-]+", address):
+            raise ValueError("expected gym:ID or gym:module:ID, such as gym:Pendulum-v1")
+        return GYM_PREFIX + address
+    name = normalize_name(task)
+    if name in SUITE_TASKS:
+        return name
+    if re.search(r"-v\d+$", task):
+        raise ValueError(f"unknown task. Did you mean '{GYM_PREFIX}{task}'?")
+    raise ValueError("unknown task." + did_you_mean(name, SUITE_TASKS))
+
+
+def default_action_repeat(task: str) -> int:
+    if task not in SUITE_TASKS:
+        return 1
+    return _ACTION_REPEATS.get(SUITE_TASKS[task][0], _USUAL_ACTION_REPEAT)

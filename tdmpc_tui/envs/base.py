@@ -1,0 +1,120 @@
+"""One environment: action repeat, the time limit and pixel observations, over any simulator."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..agents.core import Spec
+from ..config.schema import EnvConfig
+
+DEFAULT_EPISODE_LIMIT = 1000
+_UNBOUNDED = 1e6  # MuJoCo reports an actuator with no limits as +-1e10
+
+
+class SimulationError(RuntimeError):
+    """The simulator lost the current episode. A reset may well work."""
+
+
+class Outcome(NamedTuple):
+    obs: np.ndarray
+    reward: float
+    last: bool
+    terminal: bool
+
+
+class ActionBounds:
+    """Maps [-1, 1] onto each actuator's range. An unbounded actuator keeps a range of 2."""
+
+    def __init__(self, low: np.ndarray, high: np.ndarray) -> None:
+        has_low, has_high = low > -_UNBOUNDED, high < _UNBOUNDED
+        self.low = np.where(has_low, low, np.where(has_high, high - 2, -1))
+        self.high = np.where(has_high, high, self.low + 2)
+
+    def __call__(self, action: np.ndarray) -> np.ndarray:
+        share = (action.reshape(self.low.shape) + 1) / 2
+        return np.minimum(self.low + share * (self.high - self.low), self.high)
+
+
+class Env(ABC):
+    """A subclass supplies single env steps; this class turns them into decisions."""
+
+    spec: Spec
+    seconds_per_step: float  # simulated
+
+    def __init__(self, config: EnvConfig, own_limit: int | None) -> None:
+        self.config = config
+        self.limit = config.episode_limit or own_limit or DEFAULT_EPISODE_LIMIT
+        self.elapsed = 0  # env steps into the episode
+        self.on_step: Callable[[], None] | None = None  # called after every env step
+        self._frames: deque[np.ndarray] = deque(maxlen=config.frames)
+
+    def reset(self, seed: int) -> np.ndarray:
+        """Start the episode that `seed` stands for, whatever came before."""
+        self.elapsed = 0
+        self._frames.clear()
+        self._reset(seed)
+        return self.observation()
+
+    def step(self, action: np.ndarray) -> Outcome:
+        """Hold an action in the agent's range for `action_repeat` env steps."""
+        native = self.native_action(action)
+        total = 0.0
+        for _ in range(self.config.action_repeat):
+            reward, terminal, truncated = self._advance(native)
+            total += reward
+            self.elapsed += 1
+            if self.on_step:
+                self.on_step()
+            if last := terminal or truncated or self.elapsed >= self.limit:
+                break
+        if not np.isfinite(total):
+            raise SimulationError("the reward is not finite")
+        return Outcome(self.observation(), total, last, terminal)
+
+    def observation(self) -> np.ndarray:
+        if self.config.observation == "pixels":
+            frame = self._pixels(self.config.image_size).transpose(2, 0, 1)
+            self._frames.extend([frame] * (1 if self._frames else self.config.frames))
+            return np.concatenate(self._frames)
+        state = self.flatten(self._state())
+        if not np.isfinite(state).all():
+            raise SimulationError("the observation is not finite")
+        return state
+
+    def _make_spec(self, state_size: int, action_size: int, discrete: bool, ends: bool) -> Spec:
+        config = self.config
+        frames = config.frames if config.observation == "pixels" else 0
+        shape = (3 * frames, config.image_size, config.image_size) if frames else (state_size,)
+        return Spec(shape, action_size, discrete, frames, config.action_repeat, ends)
+
+    def _pixels(self, size: int) -> np.ndarray:
+        return self.render(size, size)
+
+    @abstractmethod
+    def native_action(self, action: np.ndarray) -> np.ndarray:
+        """The agent's action as the simulator takes it."""
+
+    @abstractmethod
+    def flatten(self, observation: object) -> np.ndarray:
+        """The simulator's observation as the agent's float32 vector."""
+
+    @abstractmethod
+    def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
+        """The scene as [height, width, 3] bytes."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _reset(self, seed: int) -> None: ...
+
+    @abstractmethod
+    def _advance(self, action: np.ndarray) -> tuple[float, bool, bool]:
+        """One env step: its reward, whether it was terminal, and whether it was cut short."""
+
+    @abstractmethod
+    def _state(self) -> object:
+        """The simulator's own observation."""

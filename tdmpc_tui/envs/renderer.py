@@ -1,0 +1,74 @@
+"""Drawing a MuJoCo scene off screen, at any size."""
+
+import atexit
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from . import gl
+
+_MAX_GEOMS = 5000
+
+
+@cache
+def _context() -> Any:
+    """One GL context for the process. Each renderer has its own framebuffer in it."""
+    context = import_module(f"mujoco.{gl.backend()}").GLContext(1, 1)
+    atexit.register(context.free)  # left to the interpreter's teardown, it prints tracebacks
+    return context
+
+
+class Renderer:
+    """`plain` leaves out shadows, reflections, multisampling and fine meshes.
+
+    They cost most of a software-rendered frame and tell an agent little.
+    """
+
+    def __init__(self, model: Any, width: int, height: int, plain: bool) -> None:
+        self._model = model
+        self._viewport = mujoco.MjrRect(0, 0, width, height)
+        self._options = mujoco.MjvOption()
+        self._options.flags[mujoco.mjtVisFlag.mjVIS_RANGEFINDER] = False
+        self._camera = mujoco.MjvCamera()
+        self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
+        self._scene = mujoco.MjvScene(model, _MAX_GEOMS)
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = not plain
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = not plain
+
+        model.vis.global_.offwidth, model.vis.global_.offheight = width, height
+        quality = {"offsamples": 0, "shadowsize": 0, "numslices": 12, "numstacks": 6, "numquads": 1}
+        original = {name: getattr(model.vis.quality, name) for name in quality}
+        self._set_quality(quality if plain else original)
+        _context().make_current()
+        self._buffers = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        self._set_quality(original)
+
+    def draw(self, data: Any, camera: int) -> np.ndarray:
+        self._camera.fixedcamid = camera
+        everything = mujoco.mjtCatBit.mjCAT_ALL
+        mujoco.mjv_updateScene(
+            self._model, data, self._options, None, self._camera, everything, self._scene
+        )
+        image = np.empty((self._viewport.height, self._viewport.width, 3), np.uint8)
+        _context().make_current()
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._buffers)
+        mujoco.mjr_render(self._viewport, self._scene, self._buffers)
+        mujoco.mjr_readPixels(image, None, self._viewport, self._buffers)
+        return np.ascontiguousarray(image[::-1])
+
+    def upload_terrain(self) -> None:
+        """A reset may have drawn new height fields."""
+        for field in range(self._model.nhfield):
+            _context().make_current()
+            mujoco.mjr_uploadHField(self._model, self._buffers, field)
+
+    def close(self) -> None:
+        _context().make_current()
+        self._buffers.free()
+
+    def _set_quality(self, values: dict[str, int]) -> None:
+        for name, value in values.items():
+            setattr(self._model.vis.quality, name, value)

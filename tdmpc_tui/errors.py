@@ -1,0 +1,18 @@
+"""The two ways in which a command can fail."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """The user asked for something that cannot be done. Nothing was changed. Exit code 2."""
+
+
+class RunError(RuntimeError):
+    """Something failed while running. Exit code 1."""
+
+
+def did_you_mean(name: str, valid: Iterable[str]) -> str:
+    """A sentence naming the nearest valid name, with a leading space, or nothing."""
+    nearest = difflib.get_close_matches(name[:200], list(valid), n=1, cutoff=0.4)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""
