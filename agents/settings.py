@@ -95,6 +95,8 @@ class AgentConfig(Settings):
     FIXED: ClassVar[tuple[str, ...]] = ()
     # Keys, or whole tables, that matter when only acting, so that `eval --set` takes them.
     ACTING: ClassVar[tuple[str, ...]] = ()
+    # Keys that presets give as shares of the budget, and that a longer budget leaves as they are.
+    SCHEDULES: ClassVar[tuple[str, ...]] = ()
     # The values of `eval.policy` beside `default`, and the settings that each stands for.
     POLICIES: ClassVar[dict[str, dict[str, Any]]] = {}
 

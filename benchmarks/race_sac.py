@@ -42,8 +42,8 @@ def evaluate(model, envs: list[AsGymnasium], seed: int) -> float:
     return float(total)
 
 
-def race(peer: str, task: str, seed: int, target: float, every: int, limit: float) -> dict:
-    if peer == "sbx":
+def race(entrant: str, task: str, seed: int, target: float, every: int, limit: float) -> dict:
+    if entrant == "sbx":
         from sbx import SAC
     else:
         from stable_baselines3 import SAC

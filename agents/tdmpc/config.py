@@ -1,0 +1,164 @@
+"""TD-MPC's settings. The defaults are the paper's; `presets/recipes/tuned.toml` departs from them."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field, model_validator
+
+from ..bonuses.config import BonusSettings
+from ..settings import (
+    RETURN_PANEL,
+    AgentConfig,
+    Count,
+    NonNegative,
+    Panel,
+    Positive,
+    Series,
+    Settings,
+    Share,
+    Steps,
+)
+
+Selection = Literal["dual", "mpc", "ddpg", "mpc-first", "ddpg-first", "even"]
+Width = Annotated[Count, Field(le=8192)]
+
+
+class ModelConfig(Settings):
+    latent: Width = 50
+    """The size of the latent state."""
+    encoder_width: Width = 256
+    """The hidden layer of the encoder for state observations."""
+    width: Width = 512
+    """The two hidden layers of every other network."""
+    layers: Literal["paper", "normed"] = "paper"
+    """`paper` has ELU, with LayerNorm and tanh in the critics. `normed` has LayerNorm after the
+    first hidden layer of every network."""
+    dynamics: Literal["separate", "shared"] = "separate"
+    """`separate` has one network for the next latent and one for the reward. `shared` predicts
+    the reward and the change in the latent with one."""
+    critic: Literal["scalar", "categorical"] = "scalar"
+    """Whether a critic regresses its value or classifies it into bins."""
+    normalize: bool = False
+    """Whether state observations are standardised by their running mean and deviation."""
+
+
+class PlannerConfig(Settings):
+    samples: Count = 512
+    """Gaussian plans scored in each iteration."""
+    policy_samples: Annotated[int, Field(ge=0, le=100_000)] = 25
+    """Plans rolled out by the DDPG policy, which compete in every iteration."""
+    elites: Count = 64
+    """The best plans, which the Gaussian is refitted to."""
+    iterations: Annotated[Count, Field(le=100)] = 6
+    """Refits for each decision."""
+    temperature: Positive = 0.5
+    """An elite's weight is exp(temperature x its score)."""
+    momentum: Share = 0.1
+    """The share of the old mean that a refit keeps."""
+    max_std: Positive = 2.0
+    """The Gaussian's deviation at the start of each decision."""
+    horizon_ramp: Steps = 0
+    """Env steps over which the planning horizon grows from 1 to `agent.horizon`."""
+
+    @model_validator(mode="after")
+    def _enough_plans(self) -> "PlannerConfig":
+        if self.elites > self.samples + self.policy_samples:
+            raise ValueError(
+                f"elites = {self.elites} is more than samples + policy_samples "
+                f"= {self.samples + self.policy_samples}"
+            )
+        return self
+
+
+class NoiseConfig(Settings):
+    start: NonNegative = 0.5
+    """The floor of the planner's deviation, and the DDPG policy's exploration noise, at first."""
+    end: NonNegative = 0.05
+    """The same, at the end of the period."""
+    period: Steps = 100_000
+    """Env steps from `start` to `end`."""
+
+
+class ReplayConfig(Settings):
+    capacity: Annotated[Steps, Field(ge=1)] = 1_000_000
+    """Env steps of experience that are kept."""
+    priority_exponent: Share = 0.6
+    """How strongly slices with a large TD error are preferred. 0 samples uniformly."""
+    importance_exponent: Share = 0.4
+    """How fully the loss makes up for that preference."""
+
+
+class LossConfig(Settings):
+    reward: NonNegative = 0.5
+    """The weight of the reward loss, c1."""
+    value: NonNegative = 0.1
+    """The weight of the value loss, c2."""
+    consistency: NonNegative = 2.0
+    """The weight of the latent consistency loss, c3."""
+    decay: Share = 0.5
+    """Step t of a slice has the weight decay^t."""
+
+
+class TDMPCConfig(BonusSettings, AgentConfig):
+    PANELS = (
+        RETURN_PANEL,
+        Panel("Intrinsic reward", (Series("train/intrinsic_reward", "bonus"),)),
+        Panel(
+            "MPC versus DDPG",
+            (
+                Series("train/mpc_ratio", "MPC"),
+                Series("train/mpc_ratio", "DDPG", complement=True),
+                Series("train/epsilon", "epsilon"),
+            ),
+            limits=(0, 1),
+        ),
+    )
+    SOURCES = ("MPC", "DDPG", "random")
+    FIXED = ("model", "replay", "horizon", "bonus", "seed_steps", "updates_per_decision")
+    ACTING = ("selection", "min_epsilon", "planner")
+    SCHEDULES = ("warmup", "epsilon_period", "noise.period", "planner.horizon_ramp")
+    POLICIES: ClassVar[dict[str, dict[str, Any]]] = {
+        name: {"selection": name} for name in ("dual", "mpc", "ddpg")
+    }
+
+    name: Literal["tdmpc"] = "tdmpc"
+    """The algorithm."""
+    selection: Selection = "dual"
+    """Who acts. `dual`: the planner with probability epsilon, otherwise whichever action has the
+    higher Q. `mpc`, `ddpg`: that one alone. `mpc-first`, `ddpg-first`: that one with probability
+    epsilon, otherwise the other. `even`: a fair coin."""
+    min_epsilon: Share = 0.4
+    """Epsilon falls from 1 to this."""
+    epsilon_period: Steps = 250_000
+    """Env steps over which epsilon falls, counted from the start of the run."""
+    warmup: Steps = 0
+    """Env steps in which only the planner acts, unless `selection` is `ddpg`."""
+    seed_steps: Steps = 20_000
+    """Env steps of random actions before the first update."""
+    updates_per_decision: Annotated[float, Field(gt=0, le=100)] = 1.0
+    """Updates for each decision in each environment, the random ones included."""
+    horizon: Annotated[Count, Field(le=100)] = 5
+    """Decisions in a plan and in a training slice."""
+    discount: Annotated[float, Field(gt=0, lt=1)] = 0.99
+    """For each decision."""
+    batch_size: Count = 512
+    """Slices in an update."""
+    learning_rate: Positive = 1e-3
+    """Adam's, for the model and for the policy."""
+    max_grad_norm: Positive = 10.0
+    """Gradients are clipped to this norm."""
+    tau: Annotated[float, Field(gt=0, le=1)] = 0.01
+    """How far the target networks move towards the online ones."""
+    target_every: Count = 2
+    """Updates between moves of the target networks."""
+    model: ModelConfig = Field(default_factory=ModelConfig)
+    planner: PlannerConfig = Field(default_factory=PlannerConfig)
+    noise: NoiseConfig = Field(default_factory=NoiseConfig)
+    replay: ReplayConfig = Field(default_factory=ReplayConfig)
+    loss: LossConfig = Field(default_factory=LossConfig)
+
+    def useful_threads(self) -> int:
+        work = self.batch_size * self.horizon * self.model.width**2
+        return max(1, min(8, work // 40_000_000))
+
+    def updates_in(self, decisions: int) -> float:
+        return decisions * self.updates_per_decision

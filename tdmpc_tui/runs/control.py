@@ -1,0 +1,76 @@
+"""Stopping, pruning and deleting runs. It works from any host that shares the folder."""
+
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import InputError
+from .folder import Run
+
+
+def request_stop(run: Run) -> bool:
+    """Ask a live or queued run to stop, and say whether it was either.
+
+    The trainer watches for a file, so no process is ever signalled by a pid that may have
+    passed to another.
+    """
+    if run.status().state == "queued":
+        try:
+            with run.locked() as status:
+                if status.state == "queued":
+                    status.state = "stopped"
+                    run.write_status(status)
+                return True
+        except InputError:
+            if run.status().state != "running":  # rather than having only just started
+                raise
+    if run.status().state != "running":
+        return False
+    try:
+        run.stop_request.touch()
+    except OSError as error:
+        raise InputError(f"Cannot stop {run.path}: {error.strerror}.") from None
+    return True
+
+
+def wait_until_stopped(runs: Sequence[Run], seconds: float) -> list[Run]:
+    """The runs that are still going once the time is up."""
+    deadline = time.monotonic() + seconds
+    while going := [run for run in runs if run.status().state == "running"]:
+        if time.monotonic() > deadline:
+            break
+        time.sleep(0.1)
+    return going
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(path.lstat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def prune(run: Run) -> None:
+    """Drop a finished run's replay. It can still be evaluated, but no longer extended."""
+    with run.locked() as status:
+        if status.state != "finished":
+            raise InputError(f"{run.name} is {status.state}, and needs its replay to go on.")
+        require_no_links(run)
+        if run.replay.exists():
+            shutil.rmtree(run.replay)
+
+
+def delete(run: Run) -> None:
+    """Remove a run that is not live. If it was found through a link, only the link goes."""
+    with run.locked():
+        if run.path.is_symlink():
+            run.path.unlink()
+            return
+        # Hidden first, so that nothing lists or starts half a run.
+        doomed = run.path.rename(run.path.with_name(f".deleting-{time.time_ns()}"))
+    shutil.rmtree(doomed)
+
+
+def require_no_links(run: Run) -> None:
+    """Writing to a stranger's run must not follow its links to the user's own files."""
+    for path in run.path.rglob("*"):
+        if path.is_symlink() and not path.resolve().is_relative_to(run.path.resolve()):
+            raise InputError(f"{path} is a link out of the run folder. Replace it with a copy.")

@@ -1,0 +1,166 @@
+"""Making a run's folder, and changing its config before it goes on."""
+
+import itertools
+import os
+import re
+import shlex
+import socket
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..config.resolve import RESUMABLE, differences, override_for_resume, to_toml
+from ..config.schema import Config
+from ..config.tables import is_under
+from ..config.tasks import GYM_PREFIX
+from ..errors import InputError, RunError
+from .files import replace
+from .folder import CONFIG, LOCK, Run, full_path, inside_run, is_run, runs_folder
+from .status import Status
+
+_MAX_NAME_BYTES = 200
+
+
+class FolderTakenError(InputError):
+    """A new run's folder already holds something."""
+
+
+def default_name(config: Config) -> str:
+    """`paper-fish-swim-s1`: the preset, then the task if the preset does not say it."""
+    label = "" if config.preset.startswith("recipes/") else config.preset
+    if config.task not in label:
+        task = config.task.removeprefix(GYM_PREFIX).rpartition(":")[2]
+        label = f"{label}-{task}" if not label or not config.description else label
+    return re.sub(r"[^\w.]+", "-", label).strip("-.")[:80] + f"-s{config.seed}"
+
+
+def chosen_folder(name: str | None, run_dir: str | os.PathLike[str] | None) -> Path | None:
+    """The folder that the user asked for, if they asked."""
+    if name is not None and run_dir is not None:
+        raise InputError("Give --name or --run-dir, not both.")
+    if run_dir is not None:
+        if not os.fspath(run_dir).strip():
+            raise InputError("--run-dir is empty.")
+        return full_path(run_dir)
+    if name is None:
+        return None
+    if not name.strip() or name.startswith(".") or "/" in name or not name.isprintable():
+        raise InputError(
+            f"{name!r} cannot name a run: use printable text with no '/' or leading '.', "
+            "or give a path with --run-dir."
+        )
+    if len(name.encode()) > _MAX_NAME_BYTES:
+        raise InputError(f"A run's name is at most {_MAX_NAME_BYTES} bytes long.")
+    return runs_folder() / name
+
+
+def require_vacant(folder: Path) -> None:
+    if inside_run(folder.parent):
+        raise InputError(f"{folder} lies inside another run's folder.")
+    try:
+        contents = {path.name for path in folder.iterdir()}
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise FolderTakenError(f"Cannot use {folder}: {error.strerror}.") from None
+    if LOCK in contents:  # all that a kill during creation can leave
+        contents -= {LOCK, f".{CONFIG}.tmp", Run(folder).initial_weights.name}
+    if contents:
+        hint = " Add --resume-if-exists to go on with it." if is_run(folder) else ""
+        raise FolderTakenError(f"{folder} is not empty, and nothing is overwritten.{hint}")
+
+
+def create_run(config: Config, folder: Path | None = None, weights: bytes | None = None) -> Run:
+    """A new run, `stopped` at step 0, in `folder` or else under a fresh default name."""
+    if folder is not None:
+        return _create(config, folder, weights)
+    for number in itertools.count(1):
+        folder = runs_folder() / (default_name(config) + (f"-{number}" if number > 1 else ""))
+        if not os.path.lexists(folder):
+            try:
+                return _create(config, folder, weights, exist_ok=False)
+            except FileExistsError:  # another process was quicker
+                continue
+    raise AssertionError
+
+
+def _create(config: Config, folder: Path, weights: bytes | None, exist_ok: bool = True) -> Run:
+    text = to_toml(config)
+    require_vacant(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=exist_ok)
+    except OSError as error:
+        if not exist_ok and os.path.lexists(folder):
+            raise
+        raise InputError(f"Cannot make {folder}: {error.strerror}.") from None
+    run, now = Run(folder), time.time()
+    with run.locked():
+        require_vacant(folder)
+        run.initial_weights.unlink(missing_ok=True)
+        if weights is not None:
+            replace(run.initial_weights, weights)
+        replace(folder / CONFIG, text.encode())
+        command = shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]])
+        status = Status(state="stopped", host=socket.gethostname(), created=now, heartbeat=now)
+        status.command = command.encode(errors="replace").decode()
+        run.write_status(describe(status, config))
+    return run
+
+
+def describe(status: Status, config: Config) -> Status:
+    """Copy into the status what a list of runs shows of their configs."""
+    status.preset, status.task = config.preset, config.task
+    status.seed, status.steps = config.seed, config.steps
+    return status
+
+
+def changes_to_resume(run: Run, wanted: Config) -> dict[str, Any]:
+    """The overrides that make an existing run the one `wanted`, if it is that same run.
+
+    Its schedules were frozen as shares of its first budget, so only the budget may grow.
+    """
+    existing = run.config()
+    keys = differences(existing, wanted)
+    if wanted.steps != existing.steps:
+        keys = [key for key in keys if not is_under(key, _budget_shares(wanted))]
+    if other := [key for key in keys if not is_under(key, (*RESUMABLE, "preset"))]:
+        raise InputError(f"{run.path} holds another run: it differs in {', '.join(other)}.")
+    sections = {key.partition(".")[0] for key in keys} - {"preset", "steps"}
+    changes = wanted.model_dump(include=sections)
+    return changes | {"steps": max(existing.steps, wanted.steps)}
+
+
+def _budget_shares(config: Config) -> list[str]:
+    return [f"agent.{key}" for key in config.agent.SCHEDULES]
+
+
+def resumed_config(run: Run, status: Status, overrides: Mapping[str, Any]) -> Config:
+    """The config that a resume with these overrides would have. It changes nothing."""
+    before = run.config()
+    config = override_for_resume(before, overrides)
+    if config.steps < min(status.env_step, before.steps):
+        raise InputError(
+            f"--steps is the total, and {run.name} is already at {status.env_step:,} env steps."
+        )
+    return config
+
+
+def write_config(run: Run, status: Status, config: Config) -> None:
+    """Only while holding the lock."""
+    describe(status, config)
+    if config != run.config():
+        try:
+            replace(run.path / CONFIG, to_toml(config).encode())
+        except OSError as error:
+            raise RunError(f"Cannot write {run.path / CONFIG}: {error.strerror}.") from None
+
+
+def reconfigure(run: Run, overrides: Mapping[str, Any]) -> Config:
+    """Change the settings of a run that is not live, ahead of queueing it."""
+    with run.locked() as status:
+        config = resumed_config(run, status, overrides)
+        write_config(run, status, config)
+        run.write_status(status)
+    return config

@@ -1,0 +1,33 @@
+"""Writing files so that a kill or a power cut leaves either the old content or the new."""
+
+import os
+from pathlib import Path
+
+
+def write_synced(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names in a folder as durable as the files' contents."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def replace(path: Path, content: bytes, sync: bool = True) -> None:
+    """Only one process may write `path` at a time, which a run's lock sees to."""
+    draft = path.with_name(f".{path.name}.tmp")
+    draft.unlink(missing_ok=True)  # in a stranger's folder it could be a link to elsewhere
+    if sync:
+        write_synced(draft, content)
+    else:
+        draft.write_bytes(content)
+    draft.replace(path)
+    if sync:
+        sync_folder(path.parent)

@@ -1,0 +1,49 @@
+"""The contents of `status.json`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+State = Literal["queued", "running", "stopped", "finished", "failed", "crashed"]
+Phase = Literal["", "starting", "compiling", "training", "evaluating", "saving"]
+
+
+class Runtime(BaseModel):
+    """What the `auto` values of a run's `runtime` settings came to, and on what hardware."""
+
+    model_config = ConfigDict(defer_build=True, frozen=True)
+
+    hardware: str
+    device: str
+    threads: int = Field(ge=1)
+    precision: Literal["fp32", "bf16"]
+    compile: bool
+
+
+class Status(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    state: State = "queued"
+    phase: Phase = ""
+    error: str = ""
+
+    preset: str = ""
+    task: str = ""
+    seed: int = 0
+    steps: int = 0
+
+    env_step: int = 0
+    seconds: float = 0.0  # of training, summed over resumes
+    speed: float | None = None  # env steps a second, lately
+    eta: float | None = None  # seconds
+    train_return: float | None = None
+    eval_return: float | None = None
+
+    host: str = ""
+    pid: int | None = None  # for people to read: it is never signalled
+    heartbeat: float = 0.0  # Unix time
+    created: float = 0.0
+    command: str = ""
+    versions: dict[str, str] = Field(default_factory=dict)
+    runtime: Runtime | None = None
+    queue: dict[str, JsonValue] = Field(default_factory=dict)  # where a queued run waits
