@@ -27,6 +27,8 @@ class ModelConfig(Settings):
     """The size of the latent state."""
     encoder_width: Width = 256
     """The hidden layer of the encoder for state observations."""
+    channels: Width = 32
+    """Each convolution of the encoder for pixel observations."""
     width: Width = 512
     """The two hidden layers of every other network."""
     layers: Literal["paper", "normed"] = "paper"
@@ -35,8 +37,6 @@ class ModelConfig(Settings):
     dynamics: Literal["separate", "shared"] = "separate"
     """`separate` has one network for the next latent and one for the reward. `shared` predicts
     the reward and the change in the latent with one."""
-    critic: Literal["scalar", "categorical"] = "scalar"
-    """Whether a critic regresses its value or classifies it into bins."""
     normalize: bool = False
     """Whether state observations are standardised by their running mean and deviation."""
 
@@ -85,6 +85,15 @@ class ReplayConfig(Settings):
     """How strongly slices with a large TD error are preferred. 0 samples uniformly."""
     importance_exponent: Share = 0.4
     """How fully the loss makes up for that preference."""
+    recency: Annotated[float, Field(ge=0, le=100)] = 0.0
+    """Without priorities, how strongly newer slices are preferred. At 1 the chance grows in
+    proportion to a slice's place in the replay."""
+
+    @model_validator(mode="after")
+    def _one_preference(self) -> "ReplayConfig":
+        if self.recency and self.priority_exponent:
+            raise ValueError("recency and priority_exponent contradict each other: set one to 0")
+        return self
 
 
 class LossConfig(Settings):
@@ -96,6 +105,8 @@ class LossConfig(Settings):
     """The weight of the latent consistency loss, c3."""
     decay: Share = 0.5
     """Step t of a slice has the weight decay^t."""
+    policy_steps: Count = 6
+    """The DDPG policy learns on this many of a slice's latents, at most `agent.horizon` + 1."""
 
 
 class TDMPCConfig(BonusSettings, AgentConfig):

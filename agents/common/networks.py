@@ -1,0 +1,98 @@
+"""Layers. They take [M, features] rows and compute in the dtype of their weights."""
+
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..core import Spec
+
+Activation = Callable[[Tensor], Tensor]
+
+
+class Linear(nn.Module):
+    """With `members`, that many layers in one product: [M, in] or [E, M, in] -> [E, M, out]."""
+
+    def __init__(self, inputs: int, outputs: int, members: int = 0, zero: bool = False) -> None:
+        super().__init__()
+        shape = (members, inputs, outputs) if members else (inputs, outputs)
+        self.weight = nn.Parameter(torch.zeros(shape))
+        self.bias = nn.Parameter(torch.zeros((members, 1, outputs) if members else outputs))
+        self.members = members
+        if not zero:
+            for matrix in self.weight.detach().view(-1, inputs, outputs):
+                nn.init.orthogonal_(matrix)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.members:
+            return torch.addmm(self.bias, x, self.weight)
+        return torch.baddbmm(self.bias, x.expand(self.members, -1, -1), self.weight)
+
+
+class PreciseLinear(Linear):
+    """An ensemble's last layer, in fp32: bf16 cannot tell a value of 300 from one of 301."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias.float(), x.float(), self.weight.float())
+
+
+class NormedTanh(nn.Module):
+    """tanh after a LayerNorm, with a gain and a bias for each member of an ensemble."""
+
+    def __init__(self, width: int, members: int) -> None:
+        super().__init__()
+        self.gain = nn.Parameter(torch.ones(members, 1, width))
+        self.bias = nn.Parameter(torch.zeros(members, 1, width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.addcmul(self.bias, layer_norm(x), self.gain).tanh_()
+
+
+def layer_norm(x: Tensor) -> Tensor:
+    return F.layer_norm(x, x.shape[-1:])
+
+
+class Stack(nn.Module):
+    """Layers and plain functions, one after another."""
+
+    def __init__(self, *steps: Activation) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(step for step in steps if isinstance(step, nn.Module))
+        self.steps = steps
+
+    def forward(self, x: Tensor) -> Tensor:
+        for step in self.steps:
+            x = step(x)
+        return x
+
+
+class ImageEncoder(nn.Module):
+    """TD-MPC's four stride-2 convolutions and a linear layer, from [M, C, side, side] bytes."""
+
+    def __init__(self, spec: Spec, channels: int, outputs: int) -> None:
+        super().__init__()
+        inputs, side, _ = spec.obs_shape
+        self.convolutions = nn.ModuleList()
+        for kernel in (7, 5, 3, 3):
+            convolution = nn.Conv2d(inputs, channels, kernel, stride=2)
+            nn.init.orthogonal_(convolution.weight, nn.init.calculate_gain("relu"))
+            nn.init.zeros_(convolution.get_parameter("bias"))
+            self.convolutions.append(convolution)
+            inputs, side = channels, (side - kernel) // 2 + 1
+        self.output = Linear(channels * side * side, outputs)
+
+    def forward(self, images: Tensor) -> Tensor:
+        x = images.to(self.output.weight.dtype, memory_format=torch.channels_last) / 255
+        for convolution in self.convolutions:
+            x = convolution(x).relu_()
+        return self.output(x.flatten(1))
+
+
+def random_shift(images: Tensor, draws: Tensor, reach: int = 4) -> Tensor:
+    """Move each of [M, C, h, w] images by up to `reach` pixels, by [2, M] uniform draws."""
+    count, _, height, width = images.shape
+    padded = F.pad(images, (reach,) * 4, mode="replicate")
+    down, right = (draws * (2 * reach + 1)).long()
+    windows = padded.unfold(2, height, 1).unfold(3, width, 1)  # [M, C, down, right, h, w]
+    return windows[torch.arange(count, device=images.device), :, down, right]

@@ -1,0 +1,125 @@
+"""Experience on the device: a ring of rows, each holding one step of all N environments.
+
+A row records an arrival: the observation, and the action and reward that led to it. So the true
+last observation of an episode has a row like any other, and data can be sampled at once.
+"""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..core import Spec, State, Step
+
+Fields = Mapping[str, tuple[tuple[int, ...], torch.dtype]]
+
+_MAX_AGE = 255
+
+
+class Slices(NamedTuple):
+    """B runs of H consecutive transitions."""
+
+    obs: Tensor  # [H + 1, B, ...]
+    fields: dict[str, Tensor]  # [H, B, ...] reward, terminal and the agent's own
+    valid: Tensor  # [H, B] 0 from where a slice runs off its episode or off the data
+
+
+class RingReplay:
+    def __init__(
+        self, spec: Spec, num_envs: int, capacity: int, fields: Fields, device: torch.device
+    ) -> None:
+        """`capacity` is in env steps. `fields` are the agent's own, such as the action."""
+        self.num_envs, self.device = num_envs, device
+        self._spec = spec
+        # Each image is kept once, so a stack reaches this many rows back.
+        self.history = max(spec.frames - 1, 0)
+        self.rows = self._rows_for(capacity)
+        obs = ((3, *spec.obs_shape[1:]), torch.uint8) if spec.pixels else None
+        self._fields: Fields = {
+            "obs": obs or (spec.obs_shape, torch.float32),
+            "age": ((), torch.uint8),  # decisions since the episode began
+            "reward": ((), torch.float32),
+            "terminal": ((), torch.bool),
+            **fields,
+        }
+        self.end = 0
+        self._age = np.zeros(num_envs, int)
+        # The rows that a slice may use, on the device for routines to read.
+        self.span = torch.tensor([0, 1], device=device)
+
+    @property
+    def start(self) -> int:
+        return max(0, self.end - self.rows)
+
+    def bytes_needed(self, env_steps: int) -> int:
+        # Main memory is only claimed as it is written to.
+        rows = min(self.rows, self._rows_for(env_steps)) if self.device.type == "cpu" else self.rows
+        entry = sum(math.prod(shape) * dtype.itemsize for shape, dtype in self._fields.values())
+        return rows * self.num_envs * entry
+
+    def add(self, step: Step, **own: Tensor | np.ndarray) -> None:
+        self._age = np.where(step.first, 0, np.minimum(self._age + 1, _MAX_AGE))
+        obs = step.obs[:, -3:] if self._spec.pixels else step.obs
+        row = {"obs": obs, "age": self._age, "reward": step.reward, "terminal": step.terminal}
+        for name, value in (row | own).items():
+            self._data[name][self.end % self.rows] = torch.as_tensor(value)
+        self._advance(self.end + 1)
+
+    def slices(self, row: Tensor, env: Tensor, horizon: int) -> Slices:
+        """The slices that begin at [B] rows of [B] environments."""
+        rows = row + torch.arange(horizon + 1, device=self.device)[:, None]  # [H + 1, B]
+        written = rows < self.span[1]
+        rows = torch.minimum(rows, self.span[1] - 1)
+        places = self.place(rows, env)
+        age = self._take("age", places)
+        valid = (written & (age > 0))[1:].float().cumprod(0)
+        names = [name for name in self._fields if name not in ("obs", "age")]
+        fields = {name: self._take(name, places[1:]) for name in names}
+        if not self._spec.pixels:
+            return Slices(self._take("obs", places), fields, valid)
+        back = torch.arange(self.history, -1, -1, device=self.device)
+        stacks = self.place(rows[..., None] - torch.minimum(back, age[..., None]), env[:, None])
+        return Slices(self._take("obs", stacks).flatten(2, 3), fields, valid)
+
+    def place(self, row: Tensor, env: Tensor) -> Tensor:
+        """An entry's index among all rows x N."""
+        return row % self.rows * self.num_envs + env
+
+    def export_rows(self, start: int, end: int) -> State:
+        slots = torch.arange(start, end, device=self.device) % self.rows
+        return {name: column[slots] for name, column in self._data.items()}
+
+    def import_rows(self, start: int, rows: State) -> None:
+        end = start + len(rows["age"])
+        slots = torch.arange(start, end, device=self.device) % self.rows
+        for name, column in self._data.items():
+            column[slots] = rows[name].to(self.device)
+        self._age = rows["age"][-1].cpu().numpy().astype(int)
+        self._advance(end)
+
+    @cached_property
+    def _data(self) -> State:
+        """Made on first use, so that an agent that only acts pays nothing."""
+        data = {
+            name: torch.empty(self.rows, self.num_envs, *shape, dtype=dtype, device=self.device)
+            for name, (shape, dtype) in self._fields.items()
+        }
+        for column in data.values():
+            column[0] = 0  # what a rehearsal reads before there is any data
+        return data
+
+    def _take(self, name: str, places: Tensor) -> Tensor:
+        entries = self._data[name].flatten(0, 1).index_select(0, places.flatten())
+        return entries.unflatten(0, places.shape)
+
+    def _advance(self, end: int) -> None:
+        self.end = end
+        self.span.copy_(torch.tensor([max(0, end - self.rows + self.history), end]))
+
+    def _rows_for(self, env_steps: int) -> int:
+        decisions = math.ceil(env_steps / (self._spec.action_repeat * self.num_envs))
+        return decisions + 1 + self.history

@@ -1,0 +1,100 @@
+"""One update, top to bottom, as a routine that never waits for the device."""
+
+import torch
+from torch import Tensor
+
+from ..common.acceleration import Routine
+from ..common.networks import random_shift
+from ..common.noise import Noise
+from ..common.replay import RingReplay
+from ..common.samplers import PrioritizedSampler, Starts, UniformSampler
+from ..common.state import copy_into, join, part
+from ..common.weights import Adam
+from ..core import State
+from . import losses
+from .config import TDMPCConfig
+from .networks import Networks
+
+
+class Learner:
+    def __init__(
+        self, config: TDMPCConfig, networks: Networks, replay: RingReplay, seed: int
+    ) -> None:
+        self._config, self._networks, self._replay = config, networks, replay
+        accelerator, settings = networks.accelerator, config.replay
+        self.sampler = UniformSampler(replay, settings.recency)
+        if settings.priority_exponent:
+            exponents = settings.priority_exponent, settings.importance_exponent
+            self.sampler = PrioritizedSampler(replay, *exponents)
+
+        self.target = networks.model_weights.target()
+        self._critic = networks.model_weights.frozen()
+        self._model_adam, self._actor_adam = (
+            Adam(weights, config.learning_rate, config.max_grad_norm)
+            for weights in (networks.model_weights, networks.actor_weights)
+        )
+        self._updates = torch.zeros((), dtype=torch.long, device=accelerator.device)
+
+        H, B, A = config.horizon, config.batch_size, networks.spec.action_size
+        policy_steps = min(config.loss.policy_steps, H + 1)
+        self.noise = Noise(
+            seed,
+            accelerator.device,
+            normal={"target": (H, B, A), "policy": (policy_steps, B, A)},
+            uniform={"starts": (2, B), "shifts": (2, (H + 1) * B * networks.spec.pixels)},
+        )
+        self._model_loss = accelerator.compiled(losses.model_loss)
+        self._policy_loss = accelerator.compiled(losses.policy_loss)
+        self.step = Routine(accelerator, self._step, self._changes)
+
+    def update(self) -> dict[str, Tensor]:
+        self.noise.redraw()
+        return self.step()
+
+    def state(self) -> State:
+        return self._fixed_state() | join(sampler=self.sampler.state())
+
+    def load_state(self, state: State) -> None:
+        fixed = self._fixed_state()
+        copy_into(fixed, {name: state[name] for name in fixed})
+        self.sampler.load_state(part(state, "sampler"))
+        self.target.refresh()
+        self.noise.count = int(state["updates"])
+
+    def _step(self) -> dict[str, Tensor]:
+        config, networks = self._config, self._networks
+        starts = self.sampler.sample(self.noise["starts"])
+        batch = self._batch(starts)
+
+        loss = self._model_loss(
+            config, networks.model, self.target.network, networks.actor, batch, self.noise["target"]
+        )
+        gradient_norm = self._model_adam.minimize(loss.total)
+        self.sampler.report(starts, loss.errors)
+
+        policy_loss = self._policy_loss(
+            config, self._critic, networks.actor, loss.latents, batch.valid, self.noise["policy"]
+        )
+        self._actor_adam.minimize(policy_loss)
+
+        due = self._updates.add_(1) % config.target_every == 0
+        self.target.follow(networks.model_weights, config.tau * due)
+        terms = loss.terms | {"policy": policy_loss.detach(), "gradient_norm": gradient_norm}
+        return {f"loss/{name}": value for name, value in terms.items()}
+
+    def _batch(self, starts: Starts) -> losses.Batch:
+        obs, fields, valid = self._replay.slices(starts.row, starts.env, self._config.horizon)
+        if self._networks.spec.pixels:
+            obs = random_shift(obs.flatten(0, 1), self.noise["shifts"]).view(obs.shape)
+        reward = fields["reward"].add(fields["bonus"], alpha=self._config.beta / 2)
+        obs = self._networks.prepare(obs)
+        return losses.Batch(obs, fields["action"], reward, fields["terminal"], valid, starts.weight)
+
+    def _fixed_state(self) -> State:
+        optimisers = join(model=self._model_adam.state(), actor=self._actor_adam.state())
+        return join(adam=optimisers, target=self.target.named()) | {"updates": self._updates}
+
+    def _changes(self) -> list[Tensor]:
+        parts = self._networks.model_weights, self._networks.actor_weights, self.target
+        changed = [tensor for owner in (*parts, self.sampler) for tensor in owner.tensors()]
+        return [*changed, *self._fixed_state().values()]

@@ -1,0 +1,96 @@
+"""The losses, as pure functions of networks and a batch."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..bonuses.curiosity import prediction_error
+from .config import TDMPCConfig
+from .model import SMOOTHING, TOLD, Actor, perturb
+
+_MAX_TERM = 1e4
+
+
+class Batch(NamedTuple):
+    obs: Tensor  # [H + 1, B, ...]
+    action: Tensor  # [H, B, A]
+    reward: Tensor  # [H, B] with the weighted bonus (Eq. 17)
+    terminal: Tensor  # [H, B]
+    valid: Tensor  # [H, B]
+    weight: Tensor  # [B] importance weights
+
+
+class ModelLoss(NamedTuple):
+    total: Tensor
+    terms: dict[str, Tensor]  # before their weights
+    latents: Tensor  # [H + 1, B, Z] detached
+    errors: Tensor  # [B] TD errors, for priorities
+
+
+def model_loss(
+    config: TDMPCConfig, model: TOLD, target: TOLD, actor: Actor, batch: Batch, noise: Tensor
+) -> ModelLoss:
+    """Eq. 23: sum_t decay^t (c1 reward_t + c2 value_t + c3 consistency_t), divided by H.
+
+    Beyond the paper: real endings stop the TD target and are learned, at the reward's weight.
+    """
+    H, B = batch.reward.shape
+    if batch.weight.shape != (B,) or not batch.valid.shape == batch.terminal.shape == (H, B):
+        raise ValueError("a batch's weights must be [B], and its masks [H, B]")
+
+    with torch.no_grad():
+        following = batch.obs[1:].flatten(0, 1)
+        encoded = model.h(following)
+        action = perturb(actor(encoded), SMOOTHING * noise.flatten(0, 1))
+        bootstrap = target.min_Q(encoded, action).view(H, B) * ~batch.terminal
+        td_target = batch.reward + config.discount * bootstrap
+        latent_target = target.h(following).view(H, B, -1)
+
+    rollout, rewards, endings = [model.h(batch.obs[0])], [], []
+    for action in batch.action:
+        latent, reward, ending = model.next(rollout[-1], action)
+        rollout.append(latent)
+        rewards.append(reward)
+        endings += [] if ending is None else [ending]
+    latents = torch.stack(rollout)
+    values = model.Q(latents[:-1].flatten(0, 1), batch.action.flatten(0, 1)).view(-1, H, B)
+    td_errors = values - td_target
+
+    terms = {  # each [H, B]
+        "reward": (torch.stack(rewards) - batch.reward).square(),
+        "value": td_errors.square().sum(0),
+        "consistency": prediction_error(latents[1:], latent_target),
+    }
+    weights = [config.loss.reward, config.loss.value, config.loss.consistency]
+    if endings:
+        terms["termination"] = F.binary_cross_entropy_with_logits(
+            torch.stack(endings), batch.terminal.float(), reduction="none"
+        )
+        weights.append(config.loss.reward)
+
+    steps = _decays(config, H, noise.device) * batch.valid
+    sums = (torch.stack(list(terms.values())) * steps).sum(1)  # [terms, B]
+    # The value is capped, as in TD-MPC, and a slice past the cap gives no gradient.
+    means = (sums.clamp(max=_MAX_TERM) * batch.weight).mean(1)
+    total = torch.stack([weight * mean for weight, mean in zip(weights, means, strict=True)]).sum()
+    errors = (td_errors.detach().abs().sum(0) * steps).sum(0)
+    named = dict(zip(terms, means.detach(), strict=True))
+    return ModelLoss(total / H, named, latents.detach(), errors)
+
+
+def policy_loss(
+    config: TDMPCConfig, critic: TOLD, actor: Actor, latents: Tensor, valid: Tensor, noise: Tensor
+) -> Tensor:
+    """-sum_t decay^t min Q(z_t, pi(z_t)), over as many latents as the [T, B, A] noise covers."""
+    T, B, _ = noise.shape
+    latents = latents[:T].flatten(0, 1)
+    action = perturb(actor(latents), SMOOTHING * noise.flatten(0, 1))
+    reached = torch.cat([valid[:1], valid])[:T]
+    values = critic.min_Q(latents, action).view(T, B)
+    return -(values * (_decays(config, T, noise.device) * reached)).sum() / B
+
+
+def _decays(config: TDMPCConfig, steps: int, device: torch.device) -> Tensor:
+    return config.loss.decay ** torch.arange(steps, device=device)[:, None]

@@ -1,0 +1,118 @@
+"""TOLD, the task-oriented latent dynamics model, with methods named as in the paper."""
+
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..common.networks import (
+    Activation,
+    ImageEncoder,
+    Linear,
+    NormedTanh,
+    PreciseLinear,
+    Stack,
+    layer_norm,
+)
+from ..core import Spec
+from .config import ModelConfig
+
+CRITICS = 2
+NOISE_CLIP = 0.3
+SMOOTHING = 0.05  # the policy's noise wherever it stands in for future actions
+
+_elu = partial(F.elu, inplace=True)
+
+
+def _trunk(config: ModelConfig, inputs: int, members: int = 0) -> list[Activation]:
+    """Two hidden layers."""
+    first, second = Linear(inputs, config.width, members), Linear(*[config.width] * 2, members)
+    if config.layers == "normed":
+        return [first, layer_norm, torch.relu_, second, torch.relu_]
+    return [first, NormedTanh(config.width, members) if members else _elu, second, _elu]
+
+
+def _encoder(config: ModelConfig, spec: Spec) -> nn.Module:
+    if spec.pixels:
+        return ImageEncoder(spec, config.channels, config.latent)
+    hidden = [layer_norm, torch.relu_] if config.layers == "normed" else [_elu]
+    width = config.encoder_width
+    return Stack(Linear(spec.obs_shape[0], width), *hidden, Linear(width, config.latent))
+
+
+class SeparateDynamics(nn.Module):
+    """The paper's d and R: one network for the next latent, and one for the outcomes."""
+
+    def __init__(self, config: ModelConfig, inputs: int, outcomes: int) -> None:
+        super().__init__()
+        self.latent = Stack(*_trunk(config, inputs), Linear(config.width, config.latent))
+        self.outcomes = Stack(*_trunk(config, inputs), Linear(config.width, outcomes, zero=True))
+
+    def forward(self, latent: Tensor, both: Tensor) -> tuple[Tensor, Tensor]:
+        return self.latent(both), self.outcomes(both)
+
+
+class SharedDynamics(nn.Module):
+    """One network for the change in the latent and for the outcomes, at half the cost."""
+
+    def __init__(self, config: ModelConfig, inputs: int, outcomes: int) -> None:
+        super().__init__()
+        self.sizes = [config.latent, outcomes]
+        self.both = Stack(*_trunk(config, inputs), Linear(config.width, sum(self.sizes), zero=True))
+
+    def forward(self, latent: Tensor, both: Tensor) -> tuple[Tensor, Tensor]:
+        change, outcomes = self.both(both).split(self.sizes, -1)
+        return latent + change, outcomes
+
+
+class TOLD(nn.Module):
+    """Everything but the policy, which has its own optimiser. Latents and actions are [M, ...]."""
+
+    def __init__(self, config: ModelConfig, spec: Spec) -> None:
+        super().__init__()
+        inputs = config.latent + spec.action_size
+        dynamics = {"separate": SeparateDynamics, "shared": SharedDynamics}[config.dynamics]
+        self.can_terminate = spec.can_terminate
+        self.encoder = _encoder(config, spec)
+        self.dynamics = dynamics(config, inputs, outcomes=1 + spec.can_terminate)
+        self.critics = Stack(
+            *_trunk(config, inputs, CRITICS), PreciseLinear(config.width, 1, CRITICS, zero=True)
+        )
+
+    def h(self, obs: Tensor) -> Tensor:
+        return self.encoder(obs)
+
+    def next(self, latent: Tensor, action: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The next latent, the [M] reward and, if episodes can end, the [M] logit that one does."""
+        following, outcomes = self.dynamics(latent, _joined(latent, action))
+        outcomes = outcomes.float()
+        return following, outcomes[:, 0], outcomes[:, 1] if self.can_terminate else None
+
+    def Q(self, latent: Tensor, action: Tensor) -> Tensor:
+        """[E, M]"""
+        return self.critics(_joined(latent, action)).squeeze(-1)
+
+    def min_Q(self, latent: Tensor, action: Tensor) -> Tensor:
+        return self.Q(latent, action).amin(0)
+
+
+class Actor(nn.Module):
+    """pi, the DDPG policy."""
+
+    def __init__(self, config: ModelConfig, spec: Spec) -> None:
+        super().__init__()
+        self.net = Stack(*_trunk(config, config.latent), Linear(config.width, spec.action_size))
+
+    def forward(self, latent: Tensor) -> Tensor:
+        return self.net(latent).float().tanh()
+
+
+def perturb(action: Tensor, noise: Tensor) -> Tensor:
+    """Add clipped noise and keep to [-1, 1]. Gradients pass as if nothing had been clamped."""
+    noisy = (action.detach() + noise.clamp(-NOISE_CLIP, NOISE_CLIP)).clamp_(-1, 1)
+    return noisy + (action - action.detach()) if action.requires_grad else noisy
+
+
+def _joined(latent: Tensor, action: Tensor) -> Tensor:
+    return torch.cat([latent, action.to(latent.dtype)], -1)
