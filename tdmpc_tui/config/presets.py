@@ -1,5 +1,6 @@
 """Finding presets, ours and the user's, and following their `extends`."""
 
+from functools import cache
 from pathlib import Path
 
 from ..errors import InputError, did_you_mean
@@ -17,6 +18,7 @@ def preset_names() -> list[str]:
     return sorted(names, key=lambda name: (name.rpartition("/")[0], name))
 
 
+@cache
 def _shipped() -> list[str]:
     files = PRESETS_DIR.rglob("*.toml")
     return [file.relative_to(PRESETS_DIR).with_suffix("").as_posix() for file in files]
@@ -71,3 +73,13 @@ def load_preset(name: str, task: str | None = None) -> Table:
             merged.pop("description", None)
             merged.get("env", {}).pop("action_repeat", None)
     return merged
+
+
+def summaries() -> list[Table]:
+    """Each shipped preset's name, task, budget and description, without validating any."""
+    tables = {name: load_preset(name) for name in preset_names()}
+    defaults = {"task": "", "steps": "100k", "description": ""}
+    return [
+        {"name": name} | {key: table.get(key, default) for key, default in defaults.items()}
+        for name, table in tables.items()
+    ]

@@ -23,6 +23,12 @@ RESUMABLE = (
     *("steps", "episodes", "target_return", "description", "group", "published"),
     *("eval", "checkpoint", "video", "log", "runtime"),
 )
+_OPTIONS = {
+    "device": "runtime.device",
+    "threads": "runtime.threads",
+    "episodes": "eval.episodes",
+    "policy": "eval.policy",
+}
 
 
 def resolve(preset: str | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
@@ -35,6 +41,18 @@ def resolve(preset: str | None = None, overrides: Mapping[str, Any] | None = Non
         preset = task if normalize_name(task) in SUITE_TASKS else DEFAULT_RECIPE
     label = Path(preset.strip()).stem if is_file_name(preset) else normalize_name(preset)
     return validate(merge(load_preset(preset, task), {"preset": label}, overlay))
+
+
+def named_overrides(overrides: Mapping[str, Any] | None, **options: Any) -> Table:
+    """Dotted overrides, with those that have an option of their own, such as `steps`."""
+    merged = dict(overrides or {})
+    for option, value in options.items():
+        if (
+            value is not None
+            and merged.setdefault(key := _OPTIONS.get(option, option), value) != value
+        ):
+            raise InputError(f"--{option} {value} contradicts --set {key}={merged[key]}.")
+    return merged
 
 
 def validate(table: Table) -> Config:

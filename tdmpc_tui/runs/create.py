@@ -36,6 +36,10 @@ def default_name(config: Config) -> str:
     return re.sub(r"[^\w.]+", "-", label).strip("-.")[:80] + f"-s{config.seed}"
 
 
+def usual_folder(config: Config) -> Path:
+    return runs_folder() / default_name(config)
+
+
 def chosen_folder(name: str | None, run_dir: str | os.PathLike[str] | None) -> Path | None:
     """The folder that the user asked for, if they asked."""
     if name is not None and run_dir is not None:

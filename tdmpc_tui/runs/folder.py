@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import itertools
 import os
 import socket
 import time
@@ -27,6 +28,9 @@ _LOCK_PATIENCE = 1.0  # watchers hold the lock for an instant, to see whether it
 @dataclass(frozen=True)
 class Run:
     path: Path
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
     @property
     def name(self) -> str:
@@ -63,6 +67,13 @@ class Run:
     @property
     def videos(self) -> Path:
         return self.path / "videos"
+
+    def new_video(self, env_step: int) -> Path:
+        """A name under `videos/` that no earlier video has."""
+        if self.videos.is_symlink():
+            raise InputError(f"{self.videos} is a link. Name the video with -o.")
+        names = (f"step-{env_step}" + f"-{n}" * (n > 1) + ".mp4" for n in itertools.count(1))
+        return next(self.videos / name for name in names if not os.path.lexists(self.videos / name))
 
     def config(self) -> Config:
         # Imported here, since listing runs needs no config.

@@ -38,6 +38,7 @@ class Status(BaseModel):
     eta: float | None = None  # seconds
     train_return: float | None = None
     eval_return: float | None = None
+    latest: dict[str, float] = Field(default_factory=dict)  # the newest episodes' metrics
 
     host: str = ""
     pid: int | None = None  # for people to read: it is never signalled

@@ -1,0 +1,157 @@
+"""The Python API. It prints nothing but warnings; progress goes to the `tdmpc_tui` logger."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .config.resolve import named_overrides, resolve
+from .config.schema import MAX_SEED
+from .errors import InputError
+from .runs.create import chosen_folder
+from .runs.folder import Run, find_run, full_path
+from .runs.supervisor import Interrupted
+from .training.session import conduct
+from .training.starting import prepare
+
+if TYPE_CHECKING:
+    from .training.evaluation import Evaluation, Evaluator
+    from .training.trained import TrainedPolicy
+
+PathLike = str | os.PathLike[str]
+Overrides = Mapping[str, Any] | None
+
+MAX_SIDE = 4096
+
+
+def train(
+    preset: PathLike | None = None,
+    *,
+    task: str | None = None,
+    steps: int | str | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+    overrides: Overrides = None,
+    name: str | None = None,
+    run_dir: PathLike | None = None,
+    resume_if_exists: bool = False,
+    init_from: PathLike | None = None,
+) -> Run:
+    """Train as `tdmpc train` does. `overrides` maps dotted keys to values, as `--set` does."""
+    started = time.monotonic()
+    named = {"task": task, "steps": steps, "seed": seed, "device": device, "threads": threads}
+    config = resolve(preset and os.fspath(preset), named_overrides(overrides, **named))
+    start = prepare(config, chosen_folder(name, run_dir), resume_if_exists, init_from)
+    with _passing_on_signals():
+        conduct(start.run, start.overrides, trainer=start.trainer, started=started)
+    return start.run
+
+
+def resume(
+    run: PathLike,
+    *,
+    steps: int | str | None = None,
+    device: str | None = None,
+    threads: int | None = None,
+    overrides: Overrides = None,
+) -> Run:
+    """Go on with a run. `steps` is the new total."""
+    run = find_run(run)
+    with _passing_on_signals():
+        conduct(run, named_overrides(overrides, steps=steps, device=device, threads=threads))
+    return run
+
+
+def load(
+    run: PathLike,
+    *,
+    checkpoint: str | int = "latest",
+    policy: str | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    overrides: Overrides = None,
+) -> TrainedPolicy:
+    """A run's policy: `policy.reset()`, then `action = policy(observation)`."""
+    evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, policy=policy, device=device)
+    from .training.trained import TrainedPolicy
+
+    return TrainedPolicy(evaluator, seed)
+
+
+def evaluate(
+    run: PathLike,
+    *,
+    episodes: int | None = None,
+    seed: int | None = None,
+    checkpoint: str | int = "latest",
+    policy: str | None = None,
+    device: str | None = None,
+    overrides: Overrides = None,
+) -> Evaluation:
+    """Score a checkpoint. With the run's own seed and episodes, the score is the logged one."""
+    named = {"episodes": episodes, "policy": policy, "device": device}
+    evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
+    with contextlib.closing(evaluator):
+        return evaluator.evaluate(evaluator.config.eval.episodes, seed)
+
+
+def render(
+    run: PathLike,
+    output: PathLike | None = None,
+    *,
+    episodes: int | None = None,
+    size: tuple[int, int] = (640, 480),
+    camera: str | int | None = None,
+    seed: int | None = None,
+    checkpoint: str | int = "latest",
+    policy: str | None = None,
+    device: str | None = None,
+    overrides: Overrides = None,
+) -> tuple[Path, Evaluation]:
+    """Write an MP4, by default of one episode into the run's `videos/`. Returns it and its score."""
+    run, path = find_run(run), None if output is None else full_path(output)
+    if path is not None and (path.suffix.lower() != ".mp4" or path.is_dir()):
+        raise InputError(f"{path} cannot be the video: name a file that ends in .mp4.")
+    if not all(16 <= side <= MAX_SIDE and side % 2 == 0 for side in size):
+        raise InputError(
+            f"The size {size[0]}x{size[1]} will not do: H.264 needs even sides, from 16 to {MAX_SIDE}."
+        )
+    if episodes is None and "eval.episodes" not in (overrides or {}):
+        episodes = 1
+    named = {"episodes": episodes, "policy": policy, "device": device}
+    evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
+    from .training.video import Shot, record
+
+    shot = Shot(*size, None if camera is None else str(camera))
+    path = path or run.new_video(evaluator.agent.env_step)
+    with contextlib.closing(evaluator):
+        return path, record(evaluator, path, shot, evaluator.config.eval.episodes, seed)
+
+
+def open_evaluator(
+    run: PathLike, checkpoint: str | int, seed: int | None, overrides: Overrides, **named: Any
+) -> tuple[Evaluator, int]:
+    """A checkpoint ready to act, and the seed for it: the run's own unless one is given."""
+    run = find_run(run)
+    if seed is not None and not 0 <= seed <= MAX_SEED:
+        raise InputError(f"seed = {seed}: expected a whole number from 0 to {MAX_SEED}.")
+    from .training.trained import load_evaluator
+
+    evaluator = load_evaluator(run, checkpoint, named_overrides(overrides, **named))
+    return evaluator, evaluator.config.seed if seed is None else seed
+
+
+@contextlib.contextmanager
+def _passing_on_signals() -> Iterator[None]:
+    """Once the run is saved, a signal does what it would have done to the calling program."""
+    try:
+        yield
+    except Interrupted as stop:
+        if stop.signalled:
+            signal.raise_signal(stop.signal_number)

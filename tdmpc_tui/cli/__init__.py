@@ -1,0 +1,25 @@
+"""The `tdmpc` command. Heavy imports happen inside each command, so that help comes at once."""
+
+import click
+
+from . import acting, machine, managing, training
+from .output import Commands
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tdmpc-tui")
+def main() -> None:
+    """Train, evaluate and film model-based RL agents.
+
+    \b
+    Start with:  tdmpc train --preset cartpole-swingup
+    Watch with:  tdmpc-tui
+    """
+
+
+for _command in (
+    *(training.train, training.resume, managing.stop, managing.runs, managing.prune),
+    *(acting.evaluate, acting.render, acting.frames),
+    *(machine.presets, machine.doctor, machine.bench),
+):
+    main.add_command(_command)

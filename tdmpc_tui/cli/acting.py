@@ -1,0 +1,109 @@
+"""`tdmpc eval` and `tdmpc render`, and the frames that the TUI plays."""
+
+import base64
+import json
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from . import options
+from .output import say, say_json, sparing_stdout
+
+
+def _acting_options(command: Callable[..., None]) -> Callable[..., None]:
+    shared = [
+        options.run,
+        click.option("--episodes", type=int, metavar="N", help="How many episodes to play."),
+        click.option("--seed", type=int, metavar="N", help="By default the run's own."),
+        click.option(
+            "--checkpoint", default="latest", metavar="latest|best|STEP", show_default=True
+        ),
+        click.option("--policy", metavar="dual|mpc|ddpg", help="Who acts. By default as logged."),
+        options.device,
+        options.overrides,
+    ]
+    for option in reversed(shared):
+        command = option(command)
+    return command
+
+
+def _size(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "--size", default=default, metavar="WxH", callback=options.parse_size, show_default=True
+    )
+
+
+@click.command("eval")
+@_acting_options
+@options.as_json
+def evaluate(as_json: bool, **arguments: Any) -> None:
+    """Score a checkpoint."""
+    from .. import api
+
+    with sparing_stdout(as_json):
+        result = api.evaluate(**arguments)
+    if as_json:
+        say_json(_document(result))
+    else:
+        say(_summary(result))
+        say("Returns: " + " ".join(f"{total:.1f}" for total in result.returns))
+
+
+@click.command()
+@_acting_options
+@click.option("-o", "--output", metavar="FILE.mp4", help="By default in the run's videos/.")
+@_size("640x480")
+@click.option("--camera", metavar="NAME|ID", help="One of the task's cameras.")
+@options.as_json
+def render(as_json: bool, **arguments: Any) -> None:
+    """Film a checkpoint as an MP4: by default one episode of the latest."""
+    from .. import api
+
+    with sparing_stdout(as_json):
+        path, result = api.render(**arguments)
+    if as_json:
+        say_json({"video": str(path), **_document(result)})
+    else:
+        say(f"{_summary(result)}\nWrote {path}")
+
+
+@click.command(hidden=True)
+@_acting_options
+@_size("96x64")
+@click.option("--fps", type=click.FloatRange(1, 60), default=15)
+def frames(
+    run: str,
+    checkpoint: str,
+    seed: int | None,
+    overrides: dict[str, Any],
+    size: tuple[int, int],
+    fps: float,
+    **named: Any,
+) -> None:
+    """Print a rollout as JSON lines, each with a frame's RGB bytes in base64. The reader paces it."""
+    from ..api import open_evaluator
+    from ..training.video import Shot, frames
+
+    stdout, shot = sys.stdout, Shot(*size, max_fps=fps)
+    returns: list[float] = []
+    with sparing_stdout(True):
+        evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
+        facts = {"checkpoint": evaluator.agent.env_step, "fps": shot.fps(evaluator)}
+        for frame in frames(evaluator, shot, evaluator.config.eval.episodes, seed, returns):
+            line = {"env_step": frame.env_step, "source": frame.source, "returns": returns}
+            rgb = base64.b64encode(frame.image.tobytes()).decode()
+            click.echo(json.dumps(facts | line | {"rgb": rgb}), file=stdout)
+
+
+def _document(result: Any) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in ("mean", "std", "returns", "env_step")}
+
+
+def _summary(result: Any) -> str:
+    count = len(result.returns)
+    return (
+        f"Return {result.mean:.1f} ± {result.std:.1f} over {count} episode{'s' * (count > 1)}, "
+        f"from the checkpoint at {result.env_step:,} env steps."
+    )

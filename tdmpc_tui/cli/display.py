@@ -1,0 +1,49 @@
+"""Training as it goes: a live bar on a terminal, plain lines anywhere else."""
+
+import contextlib
+import logging
+import sys
+from collections.abc import Iterator
+
+from ..formatting import duration, headline
+from ..runs.status import Status
+from .output import logging_to, say
+
+
+@contextlib.contextmanager
+def showing(status: Status, err: bool) -> Iterator[None]:
+    live = (sys.stderr if err else sys.stdout).isatty()
+
+    def wanted(line: logging.LogRecord) -> bool:
+        return line.levelno == logging.INFO and not (live and hasattr(line, "progress"))
+
+    with logging_to(lambda text: say(text, err), wanted):
+        with _bar(status, err) if live else contextlib.nullcontext():
+            yield
+
+
+@contextlib.contextmanager
+def _bar(status: Status, err: bool) -> Iterator[None]:
+    from rich.console import Console, Group
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    def draw() -> Group:
+        pace = status.phase
+        if status.phase == "training" and status.speed:
+            pace = f"{status.speed:,.0f} steps/s  ETA {duration(status.eta)}"
+        row = Table.grid(padding=(0, 2))
+        bar = ProgressBar(status.steps, status.env_step, width=24)
+        row.add_row(bar, f"{status.env_step:,}/{status.steps:,}", pace)
+        return Group(row, Text(headline(status.latest), style="bold"))
+
+    console = Console(stderr=err)
+    live = Live(console=console, get_renderable=draw, transient=True, refresh_per_second=2)
+    live.start()
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):  # the terminal may have gone
+            live.stop()

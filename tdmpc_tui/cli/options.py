@@ -1,0 +1,57 @@
+"""Options that several commands share."""
+
+import re
+from typing import Any
+
+import click
+
+from ..config.tables import parse_overrides
+
+
+def _complete_preset(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
+    from ..config.presets import preset_names
+
+    return [name for name in preset_names() if name.startswith(incomplete)]
+
+
+def _complete_run(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
+    from ..runs.folder import runs_folder, runs_under
+
+    names = [run.path.relative_to(runs_folder()).as_posix() for run in runs_under(runs_folder())]
+    return [name for name in names if name.startswith(incomplete)]
+
+
+def parse_size(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*(\d{1,6})\s*[x\u00d7]\s*(\d{1,6})\s*", text.lower())):
+        raise click.BadParameter(f"{text!r} is not WIDTHxHEIGHT, such as 1280x720.")
+    return int(match[1]), int(match[2])
+
+
+def _overrides(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> Any:
+    return parse_overrides(texts)
+
+
+run = click.argument("run", shell_complete=_complete_run)
+targets = click.argument(
+    "targets", metavar="RUN_OR_DIR...", nargs=-1, required=True, shell_complete=_complete_run
+)
+preset_name = click.argument("name", required=False, shell_complete=_complete_preset)
+preset = click.option(
+    "--preset",
+    metavar="NAME|FILE.toml",
+    shell_complete=_complete_preset,
+    help="A preset from `tdmpc presets`, or your own file.",
+)
+task = click.option("--task", help="Replace the preset's task: fish-swim, gym:Pendulum-v1, ...")
+steps = click.option("--steps", metavar="N", help="The total of env steps, such as 100k or 1e5.")
+device = click.option("--device", metavar="auto|cpu|cuda[:N]", help="auto takes a GPU if it can.")
+threads = click.option("--threads", type=int, metavar="N", help="CPU threads.")
+overrides = click.option(
+    "--set",
+    "overrides",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_overrides,
+    help="Change a setting, such as agent.beta=0.1. Repeat it for more.",
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

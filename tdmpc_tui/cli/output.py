@@ -1,0 +1,85 @@
+"""What commands print, and how they exit."""
+
+import contextlib
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import click
+
+from ..errors import InputError, RunError, did_you_mean
+from ..formatting import printable
+
+
+class Commands(click.Group):
+    """Turns every foreseen failure into one message and its exit code."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if (
+            args[0] not in self.commands
+            and not args[0].startswith("-")
+            and not ctx.resilient_parsing
+        ):
+            ctx.fail(f"No such command '{args[0]}'.{did_you_mean(args[0], self.commands)}")
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with reporting_errors():
+            return super().invoke(ctx)
+
+
+@contextlib.contextmanager
+def reporting_errors() -> Iterator[None]:
+    try:
+        with logging_to(
+            lambda text: say(text, err=True), lambda line: line.levelno == logging.WARNING
+        ):
+            yield
+    except (InputError, RunError) as error:
+        say(f"Error: {error}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def say(text: str, err: bool = False) -> None:
+    """Print a line. A closed pipe or terminal is no reason to lose a run."""
+    with contextlib.suppress(OSError):
+        click.echo(printable(text), err=err)
+
+
+def say_json(document: Any) -> None:
+    say(json.dumps(document, indent=2))
+
+
+def say_table(rows: Sequence[Sequence[str]]) -> None:
+    rows = [[printable(cell).replace("\n", " ") for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+
+
+def sparing_stdout(as_json: bool) -> contextlib.AbstractContextManager[Any]:
+    """With --json, whatever an environment prints goes to stderr."""
+    return contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext()
+
+
+@contextlib.contextmanager
+def logging_to(
+    write: Callable[[str], None], wanted: Callable[[logging.LogRecord], bool]
+) -> Iterator[None]:
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if wanted(record):
+                write(record.getMessage())
+
+    package, handler = logging.getLogger("tdmpc_tui"), Handler()
+    package.addHandler(handler)
+    try:
+        yield
+    finally:
+        package.removeHandler(handler)

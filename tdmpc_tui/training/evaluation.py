@@ -1,0 +1,86 @@
+"""Scoring weights. Training and `tdmpc eval` both do it here, so they get the same score."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from statistics import fmean, pstdev
+
+import numpy as np
+
+from ..agents.common.acceleration import Accelerator
+from ..agents.common.noise import derive_seed
+from ..agents.core import Decision, Policy, State
+from ..config.resolve import override
+from ..config.schema import Config
+from ..envs import Env
+from ..envs.vector import VectorEnv
+from ..errors import InputError
+from .parts import Stream, make_agent, make_envs
+
+MAX_ENVS = 10
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    env_step: int  # of the weights
+    returns: list[float]
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.returns)
+
+    @property
+    def std(self) -> float:
+        return pstdev(self.returns)
+
+
+class Evaluator:
+    """An agent, environments and randomness of its own: evaluating never changes training."""
+
+    def __init__(self, config: Config, accelerator: Accelerator) -> None:
+        chosen = config.agent.POLICIES.get(config.eval.policy, {})
+        self.config = override(config, {f"agent.{key}": value for key, value in chosen.items()})
+        self.envs: list[Env] = make_envs(config, 1)
+        # A few episodes never repay compiling.
+        self.agent = make_agent(self.config, self.envs[0].spec, replace(accelerator, compile=False))
+
+    def load(self, weights: State, env_step: int) -> None:
+        try:
+            self.agent.load_weights(weights)
+        except ValueError as error:
+            raise InputError(f"The weights do not fit {self.config.task}: {error}.") from None
+        self.agent.env_step = env_step
+
+    def policy(self, num_envs: int, seed: int) -> Policy:
+        return self.agent.policy("eval", num_envs, derive_seed(seed, Stream.EVAL_POLICY))
+
+    def evaluate(
+        self, episodes: int, seed: int, between_steps: Callable[[], None] = lambda: None
+    ) -> Evaluation:
+        returns: list[float] = []
+        for _ in self.play(episodes, seed, min(episodes, MAX_ENVS), returns):
+            between_steps()
+        return Evaluation(self.agent.env_step, returns)
+
+    def play(
+        self, episodes: int, seed: int, num_envs: int, returns: list[float]
+    ) -> Iterator[Decision]:
+        """Yield each decision before it is carried out, and append to `returns` as episodes end.
+
+        Every environment plays a fixed number of episodes, so that short ones are not favoured.
+        """
+        self.envs += make_envs(self.config, num_envs - len(self.envs))
+        envs = VectorEnv(self.envs[:num_envs], derive_seed(seed, Stream.EVAL_EPISODES))
+        policy = self.policy(num_envs, seed)
+        remaining = np.bincount(np.arange(episodes) % num_envs)
+        step = envs.step()
+        while remaining.any():
+            decision = policy(step)
+            yield decision
+            step = envs.step(decision.action, only=(remaining > 0).tolist())
+            for episode in envs.finished:
+                remaining[episode.env] -= 1
+                returns.append(episode.total)
+
+    def close(self) -> None:
+        for env in self.envs:
+            env.close()

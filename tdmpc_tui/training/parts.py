@@ -1,0 +1,31 @@
+"""Building a config's environments and agent, each with a random stream of its own."""
+
+from enum import IntEnum, auto
+
+from ..agents.common.acceleration import Accelerator
+from ..agents.common.noise import derive_seed
+from ..agents.core import Agent, Spec, UnsupportedTaskError
+from ..agents.registry import build_agent
+from ..config.schema import Config
+from ..envs import Env, make_env
+from ..errors import InputError
+
+
+class Stream(IntEnum):
+    AGENT = auto()
+    TRAIN_POLICY = auto()
+    TRAIN_EPISODES = auto()
+    EVAL_POLICY = auto()
+    EVAL_EPISODES = auto()
+
+
+def make_envs(config: Config, count: int) -> list[Env]:
+    return [make_env(config.task, config.env, config.seed) for _ in range(count)]
+
+
+def make_agent(config: Config, spec: Spec, accelerator: Accelerator) -> Agent:
+    seed = derive_seed(config.seed, Stream.AGENT)
+    try:
+        return build_agent(config.agent, spec, config.env.num_envs, seed, accelerator)
+    except UnsupportedTaskError as error:
+        raise InputError(f"{config.agent.name} cannot learn {config.task}: {error}.") from None

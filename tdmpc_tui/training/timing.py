@@ -1,0 +1,49 @@
+"""Timing a config on this machine, for `tdmpc bench`."""
+
+import contextlib
+import time
+from collections.abc import Callable
+
+import torch
+
+from ..config.resolve import override
+from ..config.schema import Config
+from .runtime import settle
+from .trainer import Trainer
+
+
+def measure(config: Config, seconds: float) -> dict[str, float | str | bool]:
+    """The cost of a decision and of an update, and the speed of the loop past its random phase."""
+    runtime = settle(config)
+    with contextlib.closing(Trainer(override(config, {"agent.seed_steps": 0}), runtime)) as trainer:
+        trainer.warm_up()
+        trainer.envs.env_step = config.steps  # where schedules are at their ends
+        device = trainer.accelerator.device
+
+        def iterate() -> None:
+            for _ in range(trainer.agent.updates_due()):
+                trainer.update()
+            trainer.step()
+
+        for _ in range(3):
+            iterate()
+        before, started = trainer.envs.env_step, time.perf_counter()
+        seconds_per_call(iterate, device, seconds / 2)
+        speed = (trainer.envs.env_step - before) / (time.perf_counter() - started)
+        update = seconds_per_call(trainer.update, device, seconds / 4)
+        step = trainer.envs.step()
+        act = seconds_per_call(lambda: trainer.policy(step), device, seconds / 4)
+    figures = {"act_ms": 1000 * act / config.env.num_envs, "update_ms": 1000 * update}
+    return figures | {"env_steps_per_second": speed} | trainer.runtime.model_dump()
+
+
+def seconds_per_call(function: Callable[[], object], device: torch.device, budget: float) -> float:
+    """The mean over about `budget` seconds, with the device's queue drained at both ends."""
+    synchronize = torch.get_device_module(device).synchronize
+    synchronize()
+    calls, started = 0, time.perf_counter()
+    while calls < 2 or time.perf_counter() - started < budget:
+        function()
+        calls += 1
+    synchronize()
+    return (time.perf_counter() - started) / calls

@@ -1,0 +1,108 @@
+"""Rollouts as frames, and frames as an MP4 that lasts the simulated time."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ..agents.core import Decision
+from ..errors import InputError, RunError
+from .evaluation import Evaluation, Evaluator
+
+MAX_FPS = 50
+
+
+class Frame(NamedTuple):
+    image: np.ndarray  # [height, width, 3]
+    env_step: int  # within the episode
+    source: str  # who chose the action, if the agent says
+
+
+@dataclass(frozen=True)
+class Shot:
+    width: int = 640
+    height: int = 480
+    camera: str | None = None
+    max_fps: float = MAX_FPS
+
+    def stride(self, evaluator: Evaluator) -> int:
+        """Env steps for each frame."""
+        return max(1, round(1 / (evaluator.envs[0].seconds_per_step * self.max_fps)))
+
+    def fps(self, evaluator: Evaluator) -> float:
+        return 1 / (evaluator.envs[0].seconds_per_step * self.stride(evaluator))
+
+    def test(self, evaluator: Evaluator) -> None:
+        """Fail now, rather than after the work, if the task cannot be drawn like this."""
+        evaluator.envs[0].reset(0)
+        evaluator.envs[0].render(self.width, self.height, self.camera)
+
+
+def frames(
+    evaluator: Evaluator, shot: Shot, episodes: int, seed: int, returns: list[float]
+) -> Iterator[Frame]:
+    """Frames are taken between env steps, so that an action repeat does not make them jerk."""
+    env, stride, source = evaluator.envs[0], shot.stride(evaluator), ""
+    taken: list[Frame] = []
+
+    def take() -> None:
+        if env.elapsed % stride == 0 or (env.elapsed == 1 and stride > env.limit):
+            image = env.render(shot.width, shot.height, shot.camera)
+            taken.append(Frame(image, env.elapsed, source))
+
+    env.on_step = take
+    try:
+        for decision in evaluator.play(episodes, seed, 1, returns):
+            yield from taken
+            taken.clear()
+            if Decision.SOURCE in decision.extras:
+                source = evaluator.config.agent.SOURCES[decision.extras[Decision.SOURCE][0]]
+        yield from taken
+    finally:
+        env.on_step = None
+
+
+def record(
+    evaluator: Evaluator,
+    path: Path,
+    shot: Shot,
+    episodes: int,
+    seed: int,
+    between_frames: Callable[[], None] = lambda: None,
+) -> Evaluation:
+    """Write H.264 in yuv420p, which every player takes. `path` appears only once it is whole."""
+    import imageio.v2 as imageio
+
+    shot.test(evaluator)
+    draft = path.with_name(f".{path.stem[:100]}.partial.mp4")
+    returns: list[float] = []
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.unlink(missing_ok=True)
+        draft.touch()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    try:
+        with imageio.get_writer(
+            draft,
+            fps=shot.fps(evaluator),
+            codec="libx264",
+            pixelformat="yuv420p",
+            quality=None,
+            macro_block_size=1,
+            ffmpeg_log_level="error",
+            output_params=["-preset", "veryfast", "-crf", "20", "-movflags", "+faststart"],
+        ) as writer:
+            for frame in frames(evaluator, shot, episodes, seed, returns):
+                writer.append_data(frame.image)  # type: ignore[attr-defined]
+                between_frames()
+        draft.replace(path)
+    except OSError as error:
+        raise RunError(f"Cannot write {path}: {str(error).splitlines()[0]}") from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+    return Evaluation(evaluator.agent.env_step, returns)
