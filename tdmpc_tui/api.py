@@ -114,13 +114,13 @@ def render(
     device: str | None = None,
     overrides: Overrides = None,
 ) -> tuple[Path, Evaluation]:
-    """Write an MP4, by default of one episode into the run's `videos/`. Returns it and its score."""
+    """Write an MP4, by default of one episode into `videos/`. Returns its path and score."""
     run, path = find_run(run), None if output is None else full_path(output)
     if path is not None and (path.suffix.lower() != ".mp4" or path.is_dir()):
         raise InputError(f"{path} cannot be the video: name a file that ends in .mp4.")
     if not all(16 <= side <= MAX_SIDE and side % 2 == 0 for side in size):
         raise InputError(
-            f"The size {size[0]}x{size[1]} will not do: H.264 needs even sides, from 16 to {MAX_SIDE}."
+            f"Cannot render {size[0]}x{size[1]}: H.264 needs even sides, from 16 to {MAX_SIDE}."
         )
     if episodes is None and "eval.episodes" not in (overrides or {}):
         episodes = 1

@@ -1,4 +1,4 @@
-"""TD-MPC's settings. The defaults are the paper's; `presets/recipes/tuned.toml` departs from them."""
+"""TD-MPC's settings. The defaults are the paper's; the tuned recipe departs from them."""
 
 from typing import Annotated, Any, ClassVar, Literal
 

@@ -82,7 +82,7 @@ def frames(
     fps: float,
     **named: Any,
 ) -> None:
-    """Print a rollout as JSON lines, each with a frame's RGB bytes in base64. The reader paces it."""
+    """Print a rollout as JSON lines, each with a frame's RGB bytes in base64."""
     from ..api import open_evaluator
     from ..training.video import Shot, frames
 

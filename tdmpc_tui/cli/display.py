@@ -17,9 +17,9 @@ def showing(status: Status, err: bool) -> Iterator[None]:
     def wanted(line: logging.LogRecord) -> bool:
         return line.levelno == logging.INFO and not (live and hasattr(line, "progress"))
 
-    with logging_to(lambda text: say(text, err), wanted):
-        with _bar(status, err) if live else contextlib.nullcontext():
-            yield
+    bar = _bar(status, err) if live else contextlib.nullcontext()
+    with logging_to(lambda text: say(text, err), wanted), bar:
+        yield
 
 
 @contextlib.contextmanager

@@ -50,7 +50,8 @@ def reporting_errors() -> Iterator[None]:
 def say(text: str, err: bool = False) -> None:
     """Print a line. A closed pipe or terminal is no reason to lose a run."""
     with contextlib.suppress(OSError):
-        click.echo(printable(text), err=err)
+        # Named outright, since a live bar swaps these streams to print above itself.
+        print(printable(text), file=sys.stderr if err else sys.stdout, flush=True)
 
 
 def say_json(document: Any) -> None:

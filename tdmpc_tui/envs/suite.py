@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,22 @@ from ..errors import InputError, did_you_mean
 from . import gl
 from .base import ActionBounds, Env, SimulationError
 
-with gl.disabled():
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """MuJoCo's warnings (a deprecation on every load of the cheetah) are not our user's."""
+    logger, placeholder = logging.getLogger("absl"), logging.NullHandler()
+    was_disabled, logger.disabled = logger.disabled, True
+    logging.root.addHandler(placeholder)  # finding none, absl would add one that prints
+    try:
+        yield
+    finally:
+        logging.root.removeHandler(placeholder)
+        logger.disabled = was_disabled
+
+
+import_module("absl.logging")  # it must be the one to make its logger
+with gl.disabled(), _quiet():
     from dm_control import suite
     from dm_control.rl.control import PhysicsError
 
@@ -105,17 +121,6 @@ class SuiteEnv(Env):
             return int(camera)
         listed = ", ".join(f"{index} ({name})" for index, name in enumerate(names))
         raise InputError(f"Unknown camera '{camera}'.{did_you_mean(camera, names)} Have {listed}.")
-
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """MuJoCo's warnings (a deprecation on every load of the cheetah) are not our user's."""
-    logger = logging.getLogger("absl")
-    was_disabled, logger.disabled = logger.disabled, True
-    try:
-        yield
-    finally:
-        logger.disabled = was_disabled
 
 
 @contextmanager

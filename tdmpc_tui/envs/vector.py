@@ -75,7 +75,7 @@ class VectorEnv:
         return counters | {"progress": progress}, actions | {"obs": np.stack(self._obs)}
 
     def load_state(self, counters: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
-        """Reset with each episode's seed and take its actions again, which suits any seeded task."""
+        """Reset with each episode's seed and take its actions again: that suits any seeded task."""
         self.env_step, self.episodes = counters["env_step"], counters["episodes"]
         self.dropped = counters["dropped"]
         self._progress = [_Progress(**progress) for progress in counters["progress"]]

@@ -93,7 +93,7 @@ def _hardware(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
     features = torch.backends.cpu.get_cpu_capability() + " bf16" * has_fast_bf16(device)
-    return f"{platform.machine()} CPU ({features}), {os.cpu_count()} cores"
+    return f"{platform.machine()} {features}, {os.cpu_count()} cores"
 
 
 def _usable_threads() -> int:

@@ -105,7 +105,7 @@ def _is_done(before: Status, now: Status) -> bool:
 
 
 def _report(error: Exception) -> str:
-    """One line for the user. A fault that we did not foresee also leaves its traceback in the log."""
+    """One line for the user. An unforeseen fault also leaves its traceback in the log."""
     if isinstance(error, InputError | RunError):
         message = str(error)
     elif isinstance(error, OSError) and error.strerror:

@@ -1,0 +1,39 @@
+import shutil
+
+import pytest
+from hypothesis import settings
+
+import tdmpc_tui
+from tdmpc_tui.runs.folder import Run
+
+from .support import TINY
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("no GPU")
+
+
+@pytest.fixture(autouse=True)
+def runs(tmp_path, monkeypatch):
+    """Each test has its own working folder, and its own runs folder in it."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TDMPC_RUNS", str(tmp_path / "runs"))
+    return tmp_path / "runs"
+
+
+@pytest.fixture(scope="session")
+def _finished(tmp_path_factory):
+    return tdmpc_tui.train(TINY, run_dir=tmp_path_factory.mktemp("finished") / "tiny")
+
+
+@pytest.fixture
+def finished(_finished, runs):
+    """A copy of one real, finished run of `tiny.toml`, named `tiny`."""
+    return Run(shutil.copytree(_finished.path, runs / "tiny"))
