@@ -5,7 +5,9 @@ from hypothesis import settings
 
 import tdmpc_tui
 from tdmpc_tui.runs.folder import Run
+from tdmpc_tui.runs.spool import Spool
 
+from .queues import drain
 from .support import TINY
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -37,3 +39,12 @@ def _finished(tmp_path_factory):
 def finished(_finished, runs):
     """A copy of one real, finished run of `tiny.toml`, named `tiny`."""
     return Run(shutil.copytree(_finished.path, runs / "tiny"))
+
+
+@pytest.fixture(autouse=True)
+def spool(tmp_path_factory, monkeypatch):
+    """Each test has its own queue, and leaves nothing waiting or running in it."""
+    monkeypatch.setenv("TDMPC_QUEUE", str(tmp_path_factory.mktemp("queue")))
+    spool = Spool.of_user()
+    yield spool
+    drain(spool)

@@ -115,7 +115,7 @@ class Run:
             raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from None
         try:
             deadline = time.monotonic() + _LOCK_PATIENCE
-            while not (held := _try_lock(descriptor, fcntl.LOCK_EX)):
+            while not (held := try_lock(descriptor, fcntl.LOCK_EX)):
                 if time.monotonic() > deadline:
                     break
                 time.sleep(0.02)
@@ -136,12 +136,12 @@ class Run:
             return _beats_elsewhere(status)
         try:
             with (self.path / LOCK).open("rb") as file:
-                return not _try_lock(file.fileno(), fcntl.LOCK_SH)
+                return not try_lock(file.fileno(), fcntl.LOCK_SH)
         except OSError:
             return False
 
 
-def _try_lock(descriptor: int, kind: int) -> bool:
+def try_lock(descriptor: int, kind: int) -> bool:
     try:
         fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -1,0 +1,148 @@
+"""Sharing a machine's cores and GPUs among queued runs."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from ..config.schema import Config
+    from .status import Runtime
+
+_RUNS_PER_GPU = {"state": 4, "pixels": 2}
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How much of the machine some runs may take. `None` leaves it to the queue."""
+
+    jobs: int | None = None  # at once
+    gpus: tuple[int, ...] | None = None  # numbered as `cuda:N` is
+    runs_per_gpu: int | None = None
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What the command that queued the runs was allowed to use."""
+
+    cores: int
+    gpus: tuple[str, ...]  # as CUDA_VISIBLE_DEVICES names them
+
+
+@dataclass(frozen=True)
+class Demand:
+    min_threads: int
+    max_threads: int
+    gpus: tuple[str, ...] = ()  # any one of these will do
+    gpu_load: float = 0.0  # the fraction of that GPU
+    pinned: bool = False  # by `cuda:N`, which holds only while the child sees every GPU
+
+
+@dataclass(frozen=True)
+class Share:
+    threads: int
+    gpu: str | None = None
+    gpu_load: float = 0.0
+
+
+def this_machine() -> Machine:
+    return Machine(usable_cores(), visible_gpus())
+
+
+def usable_cores() -> int:
+    """Those that this process may run on, or fewer under a container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    try:
+        quota, period = map(int, _CPU_QUOTA.read_text().split())
+    except (OSError, ValueError):
+        return cores or 1
+    return max(1, min(cores or 1, quota // period))
+
+
+def visible_gpus() -> tuple[str, ...]:
+    cards = [str(index) for index in range(_count_gpus())]
+    if not cards or (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return tuple(cards)
+
+    def exists(name: str) -> bool:
+        return name in cards or name.startswith(("GPU-", "MIG-"))
+
+    # CUDA ignores everything from the first bad name on.
+    return tuple(itertools.takewhile(exists, map(str.strip, listed.split(","))))
+
+
+def _count_gpus() -> int:
+    import pynvml
+
+    try:
+        pynvml.nvmlInit()
+    except pynvml.NVMLError:
+        return 0
+    try:
+        return pynvml.nvmlDeviceGetCount()
+    finally:
+        pynvml.nvmlShutdown()
+
+
+def demand(
+    config: Config, recorded: Runtime | None, machine: Machine, limits: Limits, runs: int
+) -> Demand:
+    """What one run needs, out of `runs` that are queued together."""
+    gpus = _gpus_for(config.runtime.device, machine, limits)
+    if fixed := config.runtime.threads or (recorded.threads if recorded else 0):
+        fewest = most = min(fixed, machine.cores)  # one that wants more than there is runs alone
+    else:
+        # More runs at once beat more threads for each.
+        even_share = max(1, machine.cores // min(runs, limits.jobs or runs))
+        fewest, most = 1, 1 if gpus else min(config.agent.useful_threads(), even_share)
+        if (cap := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+            most = max(1, min(most, int(cap)))
+    if not gpus:
+        return Demand(fewest, most)
+    load = 1 / (limits.runs_per_gpu or _RUNS_PER_GPU[config.env.observation])
+    return Demand(fewest, most, gpus, load, pinned=":" in config.runtime.device)
+
+
+def _gpus_for(device: str, machine: Machine, limits: Limits) -> tuple[str, ...]:
+    count = len(machine.gpus)
+    present = f"This machine has {', '.join(['cpu', *(f'cuda:{n}' for n in range(count))])}."
+    allowed = limits.gpus or tuple(range(count))
+    if missing := [index for index in allowed if index >= count]:
+        raise InputError(f"--gpus names GPU {missing[0]}, which is not visible here. {present}")
+    if device == "cpu":
+        if limits.gpus:
+            raise InputError("--gpus contradicts runtime.device = 'cpu'.")
+        return ()
+    if device != "auto":
+        index = int(device.partition(":")[2] or 0)
+        if index >= count:
+            raise InputError(f"There is no device '{device}' here. {present}")
+        if ":" in device:
+            if index not in allowed:
+                raise InputError(f"--gpus leaves out runtime.device = '{device}'.")
+            allowed = (index,)
+    return tuple(machine.gpus[index] for index in allowed)
+
+
+def free_cores(cores: int, taken: Sequence[Share]) -> int:
+    return cores - sum(share.threads for share in taken)
+
+
+def allot(wanted: Demand, cores: int, taken: Sequence[Share]) -> Share | None:
+    """A share beside those `taken`, on the least busy GPU, or nothing if the run must wait."""
+    threads = min(wanted.max_threads, free_cores(cores, taken))
+    if threads < wanted.min_threads:
+        return None
+    if not wanted.gpus:
+        return Share(threads)
+    loads = {gpu: sum(s.gpu_load for s in taken if s.gpu == gpu) for gpu in wanted.gpus}
+    gpu = min(loads, key=loads.__getitem__)
+    fits = round(loads[gpu] + wanted.gpu_load, 6) <= 1
+    return Share(threads, gpu, wanted.gpu_load) if fits else None

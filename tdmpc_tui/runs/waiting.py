@@ -1,0 +1,35 @@
+"""Putting a run into the state `queued`, and taking it out when nothing will start it."""
+
+import contextlib
+import time
+
+from pydantic import JsonValue
+
+from ..errors import InputError
+from .folder import Run
+from .status import State, Status
+
+Ticket = dict[str, JsonValue]  # says who will start the run; only ever compared, never obeyed
+
+
+def mark_queued(run: Run, status: Status, ticket: Ticket) -> None:
+    """Only while holding the lock."""
+    status.state, status.phase, status.error = "queued", "", ""
+    status.speed = status.eta = None
+    status.queue, status.heartbeat = ticket, time.time()
+    run.write_status(status)
+
+
+def holds(status: Status, ticket: Ticket) -> bool:
+    """Whether the run still waits on this ticket: it may have been stopped or queued anew."""
+    return status.state == "queued" and status.queue == ticket
+
+
+def release(run: Run, ticket: Ticket, state: State, error: str = "") -> None:
+    """End the wait of a run that still holds `ticket`."""
+    if not holds(run.recorded_status(), ticket):
+        return
+    with contextlib.suppress(InputError, OSError), run.locked() as status:  # started, or gone
+        if holds(status, ticket):
+            status.state, status.error = state, error
+            run.write_status(status)
