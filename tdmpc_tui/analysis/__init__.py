@@ -1,0 +1,1 @@
+"""From seeds to statistics, tables and plots. Only `plots` imports matplotlib."""
