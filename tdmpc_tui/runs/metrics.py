@@ -1,14 +1,18 @@
 """Reading `metrics.jsonl`, while it grows and when a resume cuts it back."""
 
 import json
+import math
+import os
 from array import array
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-_AXES = ("env_step", "seconds")
 _BLOCK_BYTES = 1 << 20
 _ANCHOR_BYTES = 256
+_SAMPLE_BYTES = 4096
+_LINES_IN_A_SAMPLE = 4
 
 
 @dataclass
@@ -21,8 +25,13 @@ class Curve:
 
 
 class MetricsReader:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    """With `max_points`, a longer curve becomes means of equally many neighbours, followed by
+    its newest points as logged. Memory then stays bounded however long the run is."""
+
+    def __init__(self, path: Path, max_points: int | None = None) -> None:
+        self._path, self._max_points = path, max_points
+        self.revision = 0  # grows whenever the curves change
+        self.share_read = 0.0  # of the file, as of the last poll
         self._forget()
 
     def poll(self, max_bytes: int = _BLOCK_BYTES) -> bool:
@@ -35,29 +44,62 @@ class MetricsReader:
                     self._forget()
                     file.seek(0)
                 block = file.read(max_bytes) + file.readline()
+                position, size = file.tell(), os.fstat(file.fileno()).st_size
         except OSError:
+            self.share_read = 1.0
             return False
+        self.share_read = position / size if position < size else 1.0
         block = block[: block.rfind(b"\n") + 1]
+        if not (cut or block):
+            return False
         self._offset += len(block)
         self._anchor = (self._anchor + block[-_ANCHOR_BYTES:])[-_ANCHOR_BYTES:]
-        for line in block.splitlines():
+        for line in block.split(b"\n")[:-1]:
             self._add(_parse(line))
-        return cut or bool(block)
+        for tag, curve in self.curves.items():
+            if self._max_points and len(curve.values) > self._max_points:
+                self._sizes[tag] = _thin(curve, self._sizes.get(tag, []), self._max_points // 2)
+        self.revision += 1
+        return True
 
     def _forget(self) -> None:
         self.curves: dict[str, Curve] = {}
+        self._sizes: dict[str, list[int]] = {}  # how many points each mean stands for
         self._offset, self._anchor = 0, b""
 
     def _add(self, row: dict[str, Any]) -> None:
-        step, seconds = (row.pop(axis, None) for axis in _AXES)
-        if not isinstance(step, float):
+        step, seconds = row.pop("env_step", None), row.pop("seconds", None)
+        if not isinstance(step, float) or not math.isfinite(step):
             return
+        if not isinstance(seconds, float):
+            seconds = math.nan
         for tag, value in row.items():
             if isinstance(value, float):
                 curve = self.curves.get(tag) or self.curves.setdefault(tag, Curve())
                 curve.steps.append(step)
-                curve.seconds.append(seconds if isinstance(seconds, float) else float("nan"))
+                curve.seconds.append(seconds)
                 curve.values.append(value)
+
+
+def _thin(curve: Curve, sizes: list[int], at_most: int) -> list[int]:
+    """Merge all but the newest point into `at_most` means, and return how many points each has.
+
+    The curve's first points are means already, of `sizes` points each.
+    """
+    import numpy as np  # only long runs need it, and listing runs should not wait for it
+
+    weights = np.ones(len(curve.values) - 1, int)
+    weights[: len(sizes)] = sizes
+    # A power of two, so that an earlier mean always lies wholly within a later one.
+    stride = 2 ** math.ceil(math.log2(weights.sum() / at_most))
+    groups = (weights.cumsum() - weights) // stride
+    for column in (curve.steps, curve.seconds, curve.values):
+        points = np.array(column[:-1])
+        finite = np.isfinite(points)
+        with np.errstate(all="ignore"):
+            totals = np.bincount(groups, np.where(finite, points, 0) * weights)
+            column[:-1] = array("d", (totals / np.bincount(groups, finite * weights)).tobytes())
+    return np.bincount(groups, weights).astype(int).tolist()
 
 
 _decode = json.JSONDecoder(parse_int=float).decode
@@ -77,3 +119,23 @@ def read_metrics(path: Path) -> dict[str, Curve]:
     while reader.poll():
         pass
     return reader.curves
+
+
+def sample_metric(path: Path, tag: str, count: int) -> list[float]:
+    """A metric's outline in up to `count` values, read from as many places in the file."""
+    quoted, outline = json.dumps(tag).encode(), []
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            for start, end in pairwise(size * place // count for place in range(count + 1)):
+                file.seek(origin := max(0, end - _SAMPLE_BYTES))
+                window = file.read(end - origin)
+                # Each line belongs to the stretch in which it ends.
+                first = window.rfind(b"\n", 0, max(0, start - origin)) + 1
+                lines = [line for line in window[first:].split(b"\n")[:-1] if quoted in line]
+                logged = (_parse(line).get(tag) for line in lines[-_LINES_IN_A_SAMPLE:])
+                if values := [v for v in logged if isinstance(v, float) and math.isfinite(v)]:
+                    outline.append(sum(value / len(values) for value in values))
+    except OSError:
+        return []
+    return outline
