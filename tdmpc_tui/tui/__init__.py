@@ -1,0 +1,1 @@
+"""The Textual app. It reads run folders and starts commands, and never imports torch."""

@@ -1,0 +1,90 @@
+"""The lines around the table and the view: the summary, the tabs and the caption."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.style import Style
+from rich.text import Text
+from textual import events
+
+from .lines import Lines
+from .text import plain, short_path, spread
+from .theme import BLUE, MUTED, STATES, YELLOW
+from .views.view import View
+from .workspace import Workspace
+
+
+class Summary(Lines):
+    """The folder, how many runs are in each state, the commands under way, and the load."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._folder = workspace, short_path(workspace.root)
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        load = self._load()
+        for folder, worded in ((self._folder, True), (self._workspace.root.name, True)):
+            left = self._left(folder, worded)
+            if left.cell_len + load.cell_len + 2 <= width:
+                break
+        else:
+            left = self._left(self._workspace.root.name, worded=False)
+        return [spread(left, load, width) if left.cell_len + load.cell_len < width else left]
+
+    def _left(self, folder: str, worded: bool) -> Text:
+        workspace = self._workspace
+        counts = Counter(row.status.state for row in workspace.rows.values())
+        parts = [Text(" tdmpc-tui", f"bold {BLUE}")]
+        if jobs := workspace.jobs:
+            parts.append(plain(f"{jobs[-1]}…" + f" +{len(jobs) - 1}" * (len(jobs) > 1), YELLOW))
+        else:
+            parts.append(plain(folder))
+        for state, (symbol, colour) in STATES.items():
+            if counts[state]:
+                parts.append(Text(f"{symbol} {counts[state]}" + f" {state}" * worded, colour))
+        if workspace.marks:
+            parts.append(Text(f"* {len(workspace.marks)} marked", "bold"))
+        return Text("  ").join(parts)
+
+    def _load(self) -> Text:
+        if not (readings := self._workspace.machine.readings):
+            return Text()
+        loads = {"CPU": readings[-1].cpu, "RAM": readings[-1].memory.share}
+        if gpus := [gpu.load for gpu in readings[-1].gpus if gpu.load is not None]:
+            loads["GPU"] = sum(gpus) / len(gpus)
+        return Text("".join(f" {name} {load:<4.0%}" for name, load in loads.items()), MUTED)
+
+
+class Tabs(Lines):
+    def __init__(self, views: Sequence[View]) -> None:
+        super().__init__()
+        self._views, self.current = views, views[0]
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        roomy = sum(len(view.NAME) + 4 for view in self._views) <= width
+        line = Text()
+        for number, view in enumerate(self._views, 1):
+            click = Style(meta={"view": number - 1})
+            if view is self.current:
+                style = Style(color=BLUE, bold=True, reverse=True)
+                line.append(f" {number} {view.NAME} ", style + click)
+            else:
+                line.append(f" {number}", Style(bold=True) + click)
+                line.append(f" {view.NAME} " * roomy, Style(color=MUTED) + click)
+        return [line]
+
+    async def on_click(self, event: events.Click) -> None:
+        if "view" in event.style.meta:
+            await self.run_action(f"screen.view({event.style.meta['view']})")
+
+
+class Caption(Lines):
+    """What the view is showing, and the keys that belong to it."""
+
+    def __init__(self, tabs: Tabs) -> None:
+        super().__init__()
+        self._tabs = tabs
+
+    def draw(self, width: int, height: int) -> list[Text]:
+        view = self._tabs.current
+        return [spread(view.subject(), Text("  ").join(view.hints()), width)]

@@ -1,0 +1,246 @@
+"""The main screen: the table of runs above, and one view below."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import events, on, work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+from textual.widgets import Footer, Input
+
+from ..errors import InputError, RunError
+from .bars import Caption, Summary, Tabs
+from .dialogs import Picker
+from .follower import Follower
+from .help import Help
+from .inputs import Field
+from .keys import KEYS
+from .notices import announce
+from .plots.chart import PlotOptions
+from .plots.plot import Plot
+from .runs.columns import COLUMNS
+from .runs.table import RunTable
+from .views import VIEWS, CompareView, MetricView
+from .views.metric import ChosenMetricView
+from .views.view import View
+from .views.welcome import Welcome
+from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from .supervise.actions import Actions
+
+_LOWEST_SPLIT = 14  # in fewer rows, the table and the view take turns
+_TABLE_SHARE = 0.28
+
+
+class Dashboard(Screen):
+    AUTO_FOCUS = "RunTable"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(key.binding for key in KEYS),
+        *(Binding(str(index + 1), f"view({index})", show=False) for index in range(len(VIEWS))),
+    ]
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.table = RunTable(workspace)
+        self.views = [view(workspace) for view in VIEWS]
+        self.follower = Follower(self, workspace, self._rows_changed, self._show_view)
+        self._summary, self._tabs = Summary(workspace), Tabs(self.views)
+        self._caption, self._welcome = Caption(self._tabs), Welcome(workspace)
+        self._filter = Field("filter", hint="Filter by name, state, preset, task or host")
+        self._full_screen = False
+
+    @property
+    def view(self) -> View:
+        return self._tabs.current
+
+    def compose(self) -> ComposeResult:
+        self._filter.display = False
+        yield from (self._summary, self._filter, self.table, self._tabs, self._caption)
+        yield from (self.view, self._welcome, Footer(compact=True))
+
+    def on_mount(self) -> None:
+        self.follower.start()
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def on_key(self, event: events.Key) -> None:
+        self.follower.make_way()
+
+    def _rows_changed(self) -> None:
+        self.table.relist()
+        self._arrange()
+        self._follow()
+
+    @on(RunTable.Changed)
+    def _selection_changed(self) -> None:
+        self._arrange()
+        self._follow(afresh=True)
+
+    def _follow(self, afresh: bool = False) -> None:
+        self._summary.redraw()
+        self.follower.read(self.view, afresh)
+
+    def _show_view(self) -> None:
+        if self.view.display and self.view.is_mounted and self._can_show(self.view):
+            self.view.show()
+        self._caption.redraw()
+
+    def _can_show(self, view: View) -> bool:
+        return bool(self.workspace.selected) or not view.NEEDS_RUN
+
+    def _arrange(self) -> None:
+        """Decide what is on the screen, and how many rows the table gets."""
+        height, any_runs = self.app.size.height, bool(self.workspace.rows)
+        split = height >= _LOWEST_SPLIT
+        lower_half = split or self._full_screen or not any_runs
+        self.table.display = any_runs and not self._full_screen
+        wanted = 1 + max(1, min(len(self.table.listed), int(height * _TABLE_SHARE)))
+        self.table.styles.height = wanted if split else "1fr"
+        self._summary.display = split or not lower_half
+        self._tabs.display = split
+        self._welcome.display = not any_runs and self.view.NEEDS_RUN
+        shown = lower_half and self._can_show(self.view)
+        self._caption.display = shown and split
+        if self.view.display != shown:
+            self.view.display = shown
+            if not shown:
+                self.view.leave()
+
+    async def action_view(self, index: int) -> None:
+        before, view = self.view, self.views[index]
+        if view is not before:
+            before.leave()
+            before.display, self._tabs.current = False, view
+            self._tabs.redraw()
+            if not view.is_mounted:
+                await self.mount(view, before=self._welcome)
+        self._set_full_screen(self._full_screen or self.app.size.height < _LOWEST_SPLIT)
+
+    def action_full_screen(self) -> None:
+        self._set_full_screen(not self._full_screen)
+
+    def _set_full_screen(self, full: bool) -> None:
+        self._full_screen = full
+        self._selection_changed()
+        scrollable = [child for child in self.view.children if child.can_focus and full]
+        self.set_focus(scrollable[0] if scrollable else self.table)
+
+    def action_back(self) -> None:
+        if self._full_screen:
+            self._set_full_screen(False)
+        elif self._filter.display:
+            self._filter.value, self._filter.display = "", False
+            self.table.focus()
+        else:
+            self.table.toggle_marks(self.workspace.marked)
+
+    def action_move(self, rows: int) -> None:
+        self.table.move(rows)
+
+    def action_mark(self) -> None:
+        if self.workspace.selected:
+            self.table.toggle_marks([self.workspace.selected])
+            self.table.move(1)
+
+    def action_mark_all(self) -> None:
+        self.table.toggle_marks(self.table.listed)
+
+    def action_filter(self) -> None:
+        self._set_full_screen(False)
+        self._filter.display = True
+        self.set_focus(self._filter)
+
+    @on(Input.Changed)
+    def _filter_changed(self, event: Input.Changed) -> None:
+        self.table.words = event.value.casefold().split()
+        self._rows_changed()
+
+    @on(Input.Submitted)
+    def _filter_entered(self) -> None:
+        self._filter.display = bool(self.table.words)
+        self.set_focus(self.table)
+
+    def action_sort(self) -> None:
+        columns = {column.title: column for column in COLUMNS}
+
+        def sort(title: str | None) -> None:
+            if title:
+                self.table.sort_by(columns[title])
+
+        picker = Picker("Sort by (the same again reverses)", [*columns], self.table.order.title)
+        self.app.push_screen(picker, sort)
+
+    async def _metric_view(self) -> ChosenMetricView:
+        if not isinstance(self.view, ChosenMetricView):
+            await self.action_view(VIEWS.index(MetricView))
+        assert isinstance(self.view, ChosenMetricView)
+        return self.view
+
+    async def action_choose_metric(self) -> None:
+        view = await self._metric_view()
+
+        def choose(tag: str | None) -> None:
+            view.chosen = tag or view.chosen
+            self._show_view()
+
+        if tags := view.tags():
+            self.app.push_screen(Picker("Metric", tags, view.tag), choose)
+
+    async def action_step_metric(self, direction: int) -> None:
+        (await self._metric_view()).step_tag(direction)
+        self._show_view()
+
+    def action_group(self) -> None:
+        if isinstance(self.view, CompareView):
+            self.view.grouped = not self.view.grouped
+            self._show_view()
+
+    def action_smooth(self) -> None:
+        self._plot_with(self.workspace.options.smoother())
+
+    def action_log_scale(self) -> None:
+        self._plot_with(replace(self.workspace.options, log=not self.workspace.options.log))
+
+    def action_time_axis(self) -> None:
+        self._plot_with(replace(self.workspace.options, by_time=not self.workspace.options.by_time))
+
+    def action_zoom(self, factor: float) -> None:
+        self._plot_with(self.workspace.options.zoom(factor))
+
+    def action_pan(self, widths: float) -> None:
+        self._plot_with(self.workspace.options.pan(widths))
+
+    def action_reset_plots(self) -> None:
+        self._plot_with(PlotOptions())
+
+    def on_plot_moved(self, event: Plot.Moved) -> None:
+        self._plot_with(event.options)
+
+    def _plot_with(self, options: PlotOptions) -> None:
+        self.workspace.options = options
+        self._show_view()
+
+    def action_help(self) -> None:
+        self.app.push_screen(Help())
+
+    @cached_property
+    def _actions(self) -> Actions:
+        from .supervise.actions import Actions  # its forms load the config schema
+
+        return Actions(self.app, self.workspace)
+
+    @work
+    async def action_act(self, name: str) -> None:
+        try:
+            await getattr(self._actions, name)()
+        except (InputError, RunError) as error:
+            severity = "warning" if isinstance(error, InputError) else "error"
+            announce(self.app, self.workspace, f"Cannot {name}", str(error), severity)
+        await self.follower.scan(search=True)

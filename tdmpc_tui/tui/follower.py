@@ -1,0 +1,101 @@
+"""The app's pulse: it scans the runs, reads the metrics in view, and samples the machine."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Callable
+from functools import partial
+
+from textual.screen import Screen
+from textual.worker import Worker
+
+from ..runs.folder import Run
+from .notices import announce_endings
+from .runs.watcher import Watcher
+from .views.view import View
+from .workspace import Workspace
+
+SCAN_SECONDS = 1.0
+_SCANS_PER_LOAD, _SCANS_PER_REVIVAL = 2, 10
+_PAINT_SECONDS = 0.03  # what a key needs to show its effect
+_SECONDS_BETWEEN_PREVIEWS = 0.7
+
+
+class Follower:
+    def __init__(
+        self,
+        screen: Screen,
+        workspace: Workspace,
+        on_rows: Callable[[], None],
+        on_read: Callable[[], None],
+    ) -> None:
+        self._screen, self._workspace = screen, workspace
+        self._on_rows, self._on_read = on_rows, on_read
+        self._watcher, self._scanning = Watcher(workspace.root), asyncio.Lock()
+        self._reading: Worker | None = None
+        self._last_key = 0.0
+
+    def start(self) -> None:
+        """The first scan is not left to a thread, so that the first paint has the table."""
+        self._workspace.rows = self._watcher.scan()
+        self._on_rows()
+        self._screen.call_after_refresh(self._screen.run_worker, self._pulse)
+
+    def make_way(self) -> None:
+        """A key was pressed, and it comes before any long read."""
+        self._last_key = time.monotonic()
+
+    async def scan(self, search: bool = False) -> None:
+        workspace = self._workspace
+        async with self._scanning:
+            rows = await asyncio.to_thread(self._watcher.scan, search)
+        before, workspace.rows = workspace.rows, rows
+        workspace.marks &= rows.keys()
+        announce_endings(self._screen.app, workspace, before)
+        self._on_rows()
+
+    def read(self, view: View, afresh: bool) -> None:
+        """Bring the view's records up to date. `afresh` drops a read that is under way."""
+        if self._reading and not self._reading.is_finished and not afresh:
+            return
+        if self._reading:
+            self._reading.cancel()
+        self._reading = self._screen.run_worker(partial(self._read, view, afresh))
+
+    async def _read(self, view: View, afresh: bool) -> None:
+        if afresh:  # the cursor moves first, and a run that is scrolled past is never loaded
+            await asyncio.sleep(_PAINT_SECONDS)
+        preview = time.monotonic() + _SECONDS_BETWEEN_PREVIEWS / 4
+        for number, record in enumerate(view.records()):
+            if number:
+                await self._pause()
+            record.read_config()
+            while view.NEEDS_CURVES and record.read_on():
+                await self._pause()
+                if time.monotonic() > preview:
+                    self._on_read()
+                    preview = time.monotonic() + _SECONDS_BETWEEN_PREVIEWS
+        self._on_read()
+
+    async def _pause(self) -> None:
+        await asyncio.sleep(0.001)
+        while time.monotonic() - self._last_key < 2 * _PAINT_SECONDS:
+            await asyncio.sleep(_PAINT_SECONDS)
+
+    async def _pulse(self) -> None:
+        machine = self._workspace.machine
+        for beat in itertools.count():
+            await asyncio.sleep(SCAN_SECONDS)
+            if beat % _SCANS_PER_LOAD == 0:
+                machine.readings.append(await asyncio.to_thread(machine.read))
+            await self.scan()
+            rows = self._workspace.rows
+            queued = [run for run, row in rows.items() if row.status.state == "queued"]
+            if queued and beat % _SCANS_PER_REVIVAL == 0:
+                await asyncio.to_thread(_revive, queued)
+
+
+def _revive(queued: list[Run]) -> None:
+    from ..runs.queue import revive  # it loads the config schema, which the first paint skips
+
+    revive(queued)

@@ -1,0 +1,24 @@
+"""The one-line text field."""
+
+from textual.suggester import Suggester
+from textual.widgets import Input
+
+from .text import plain
+
+
+class Field(Input):
+    def __init__(
+        self, name: str, value: str = "", hint: str = "", suggester: Suggester | None = None
+    ) -> None:
+        super().__init__(
+            plain(value).plain,
+            plain(hint).plain,
+            name=name,
+            suggester=suggester,
+            compact=True,
+        )
+        self.cursor_blink = False
+
+    def replace(self, text: str, start: int, end: int) -> None:
+        """Pasted text can hold control codes."""
+        super().replace(plain(text.expandtabs(1)).plain, start, end)

@@ -1,0 +1,1 @@
+"""Curves drawn in braille, at any size."""

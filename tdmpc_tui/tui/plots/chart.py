@@ -1,0 +1,76 @@
+"""What a plot shows, and how the user wants to see it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+SMOOTHING = {"off": 0.0, "light": 0.01, "medium": 0.025, "heavy": 0.06}  # shares of the width
+_NARROWEST = 1e-4
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    x: np.ndarray
+    y: np.ndarray
+    band: tuple[np.ndarray, np.ndarray] | None = None
+    reference: bool = False  # someone else's result: drawn behind, and it sets no x range
+
+
+@dataclass(frozen=True)
+class Marks:
+    """A method's published scores: env step -> score, and where each step lies on the x axis."""
+
+    label: str
+    scores: Mapping[int, float]
+    places: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    lines: Sequence[Line] = ()
+    marks: Sequence[Marks] = ()
+    limits: tuple[float, float] | None = None
+    reach: float = 0.0  # how far along the x axis the run is, if further than these lines
+    budget: float | None = None  # where it will end
+    legend: bool = True  # or else the user's own lines are named elsewhere
+    when_empty: str = "Nothing logged yet."
+
+
+@dataclass(frozen=True)
+class PlotOptions:
+    smoothing: str = "off"
+    log: bool = False
+    by_time: bool = False
+    window: tuple[float, float] = (0.0, 1.0)  # the share of the x axis that is in view
+
+    @property
+    def axis(self) -> Literal["steps", "seconds"]:
+        return "seconds" if self.by_time else "steps"
+
+    @property
+    def zoomed(self) -> bool:
+        return self.window != (0.0, 1.0)
+
+    def smoother(self) -> Self:
+        levels = list(SMOOTHING)
+        return replace(self, smoothing=levels[(levels.index(self.smoothing) + 1) % len(levels)])
+
+    def zoom(self, factor: float, anchor: float = 1.0) -> Self:
+        """Magnify about `anchor`, a share of the plot's width: by default the newest points."""
+        start, end = self.window
+        span = min(1.0, max(_NARROWEST, (end - start) / factor))
+        return self._showing(start + anchor * (end - start - span), span)
+
+    def pan(self, widths: float) -> Self:
+        start, end = self.window
+        return self._showing(start + widths * (end - start), end - start)
+
+    def _showing(self, start: float, span: float) -> Self:
+        if span > 0.999:
+            return replace(self, window=(0.0, 1.0))
+        start = max(0.0, min(start, 1.0 - span))
+        return replace(self, window=(start, start + span))

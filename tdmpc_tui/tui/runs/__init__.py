@@ -1,0 +1,1 @@
+"""Finding and following runs, and the table that lists them."""

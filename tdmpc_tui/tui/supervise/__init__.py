@@ -1,0 +1,1 @@
+"""Stopping, resuming, deleting, evaluating and filming runs."""

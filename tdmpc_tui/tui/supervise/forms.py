@@ -1,0 +1,90 @@
+"""The forms that resume, evaluate and film a run."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from ...config.resolve import named_overrides, override_for_acting, setting_names
+from ...config.schema import Config
+from ...config.tables import parse_value
+from ...errors import InputError
+from ...runs.checkpoints import choose
+from ...runs.create import resumed_config
+from ..forms import Form, LastWord, Plan, Values, assignments, options
+from ..inputs import Field
+from ..runs.watcher import Row, named
+from ..text import counted, short_path
+
+_CHECKPOINTS = "latest, best or an env step"
+
+
+def resume_form(rows: Sequence[Row]) -> Form:
+    config, subject = rows[0].run.config(), named(rows)
+    finished = all(row.status.state == "finished" for row in rows)
+    verb = "Extend" if finished else "Resume"
+    steps = str(2 * max(row.status.steps for row in rows)) if finished else ""
+    keys = LastWord(lambda: (f"{key}=" for key in setting_names(config.agent.name)))
+    fields = [
+        Field("steps", steps, "the new total, or else as before"),
+        Field("device", hint="as before, or auto, cpu or cuda:N"),
+        Field("overrides", hint="KEY=VALUE ...", suggester=keys),
+    ]
+    return Form(f"{verb} {subject}", verb, fields, partial(_plan_resume, rows))
+
+
+def _plan_resume(rows: Sequence[Row], values: Values) -> Plan:
+    words, overrides = assignments(values["overrides"])
+    steps, device = values["steps"], values["device"]
+    overrides = named_overrides(overrides, steps=steps or None, device=device or None)
+    commands = []
+    for row in rows:
+        config = resumed_config(row.run, row.status, overrides)
+        if row.status.state == "finished" and config.steps <= row.status.env_step:
+            raise InputError(
+                f"{row.name} has finished its {row.status.env_step:,} env steps. Steps is the "
+                "new total, so give more."
+            )
+        changes = options(steps=steps, device=device, set=words)
+        commands.append(["resume", _argument(row), *changes, "--detach"])
+    if len(rows) > 1:
+        return Plan(f"{counted(len(rows), 'run')} will be queued.", commands)
+    return Plan(f"From {rows[0].status.env_step:,} to {config.steps:,} env steps.", commands)
+
+
+def evaluation_form(row: Row) -> Form:
+    config = row.run.config()
+    fields = [Field("episodes", str(config.eval.episodes)), *_acting_fields(config)]
+    return Form(f"Evaluate {row.name}", "Evaluate", fields, partial(_plan, "eval", row, config))
+
+
+def video_form(row: Row) -> Form:
+    config = row.run.config()
+    fields = [Field("episodes", "1"), *_acting_fields(config), Field("size", "640x480")]
+    title = f"Render {row.name} as an MP4"
+    return Form(title, "Render", fields, partial(_plan, "render", row, config))
+
+
+def _acting_fields(config: Config) -> list[Field]:
+    policies = ["default", *config.agent.POLICIES]
+    return [
+        Field("checkpoint", "latest", _CHECKPOINTS, LastWord(lambda: ("latest", "best"))),
+        Field("policy", hint=", ".join(policies), suggester=LastWord(lambda: policies)),
+    ]
+
+
+def _plan(command: str, row: Row, config: Config, values: Values) -> Plan:
+    checkpoint = choose(row.run, values["checkpoint"] or "latest")[0]
+    episodes = parse_value(values["episodes"] or "1")
+    acting = override_for_acting(
+        config, named_overrides({}, episodes=episodes, policy=values["policy"] or None)
+    )
+    words = options(**{**values, "episodes": acting.eval.episodes})
+    summary = (
+        f"{counted(acting.eval.episodes, 'episode')} of the checkpoint at "
+        f"{checkpoint.env_step:,} env steps."
+    )
+    return Plan(summary, [[command, _argument(row), *words]])
+
+
+def _argument(row: Row) -> str:
+    path = short_path(row.run.path)
+    return f"./{path}" if path.startswith(("-", "~")) else path

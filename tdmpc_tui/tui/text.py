@@ -1,0 +1,67 @@
+"""Short pieces of text for the screen. Nothing here is ever read as markup."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.text import Text
+
+from ..formatting import printable
+from .theme import FAINT, MUTED
+
+_LEVELS = "▁▂▃▄▅▆▇█"
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Anyone's text, on one line."""
+    return Text(printable(str(text)).replace("\n", " "), style)
+
+
+def figure(value: float | None, digits: int = 3) -> str:
+    """`0.0123`, `833`, `12.5k` or `1e-7`."""
+    if value is None:
+        return "-"
+    value = float(f"{value:.{digits}g}")
+    for unit, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
+        if size <= abs(value) < size * 1000:
+            return f"{value / size:.{digits}g}{unit}"
+    return f"{value + 0:.{digits}g}".replace("e-0", "e-").replace("e+", "e")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def short_path(path: Path) -> str:
+    """A path from the working folder if it lies under it."""
+    here = Path.cwd()
+    return str(path.relative_to(here)) if here in path.parents else str(path)
+
+
+def sparkline(values: Sequence[float], limits: tuple[float, float] | None = None) -> str:
+    if not values:
+        return ""
+    low, high = limits or (min(values), max(values))
+    shares = ((value - low) / (high - low or 1) for value in values)
+    return "".join(_LEVELS[round(_clamped(share) * (len(_LEVELS) - 1))] for share in shares)
+
+
+def bar(share: float, width: int, colour: str) -> Text:
+    filled = int(_clamped(share) * width)
+    return Text.assemble(("━" * filled, colour), ("─" * (width - filled), FAINT))
+
+
+def hint(key: str, meaning: str) -> Text:
+    return Text.assemble((key, "bold"), (f" {meaning}", MUTED))
+
+
+def spread(left: Text, right: Text, width: int) -> Text:
+    """One text at each end of a line. The left gives way, though never to less than half."""
+    room = max(width - right.cell_len - 2, min(left.cell_len, width // 2))
+    left = left.copy()
+    left.truncate(room, overflow="ellipsis", pad=True)
+    return Text.assemble(left, "  ", right)
+
+
+def _clamped(share: float) -> float:
+    return min(1.0, max(0.0, share)) if math.isfinite(share) else 0.0

@@ -1,0 +1,78 @@
+"""What every view has in common."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.widget import Widget
+
+from ..runs.record import Record
+from ..runs.watcher import Row
+from ..text import hint, plain
+from ..theme import MUTED, YELLOW
+from ..workspace import Workspace
+
+
+class View(Widget):
+    NAME: ClassVar[str]
+    ABOUT: ClassVar[str]
+    NEEDS_RUN: ClassVar[bool] = True
+    NEEDS_CURVES: ClassVar[bool] = False
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self._shown: object = None
+
+    def followed(self) -> list[Row]:
+        """The runs whose records are to be kept up to date for `show`."""
+        return [self.workspace.selected] if self.NEEDS_RUN and self.workspace.selected else []
+
+    def records(self) -> list[Record]:
+        return [self.workspace.record(row.run) for row in self.followed()]
+
+    def show(self) -> None:
+        """Called every second while the view is open, and whenever the user changes something."""
+        raise NotImplementedError
+
+    def leave(self) -> None:
+        """Called when another view takes its place."""
+
+    def is_new(self, *contents: object) -> bool:
+        """Whether the contents differ from those of the last call."""
+        before, self._shown = self._shown, contents
+        return before != contents
+
+    def subject(self) -> Text:
+        row = self.workspace.selected
+        if row is None or not self.NEEDS_RUN:
+            return Text(self.ABOUT, MUTED)
+        return Text.assemble(plain(row.name, "bold"), self.reading_note())
+
+    def hints(self) -> list[Text]:
+        return []
+
+    def reading_note(self) -> Text:
+        shares = [record.share_read for record in self.records()] if self.NEEDS_CURVES else []
+        if not shares or min(shares) == 1:
+            return Text()
+        return Text(f"  reading {sum(shares) / len(shares):.0%}", YELLOW)
+
+
+class PlotView(View):
+    NEEDS_CURVES = True
+
+    def hints(self) -> list[Text]:
+        options = self.workspace.options
+        start, end = options.window
+        return [
+            _switch("s", "smooth", options.smoothing != "off", options.smoothing),
+            _switch("l", "log", options.log),
+            _switch("t", "time", options.by_time),
+            _switch("+-", "zoom", options.zoomed, f"{1 / (end - start):.0f}x"),
+        ]
+
+
+def _switch(key: str, name: str, on: bool, setting: str = "on") -> Text:
+    if not on:
+        return hint(key, name)
+    return Text.assemble((key, "bold"), (f" {name} {setting}", YELLOW))

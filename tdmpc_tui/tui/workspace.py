@@ -1,0 +1,63 @@
+"""What the table and the views share."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual.notifications import SeverityLevel
+
+from ..runs.folder import Run, is_run
+from .machine import Machine
+from .plots.chart import PlotOptions
+from .runs.record import Record
+from .runs.watcher import Row
+
+if TYPE_CHECKING:
+    from ..analysis.curves import Group
+
+_SPARE_RECORDS = 8  # kept beside the marked runs', so that going back to a run is instant
+
+
+class Notice(NamedTuple):
+    time: float
+    title: str
+    message: str
+    severity: SeverityLevel
+
+
+@dataclass
+class Workspace:
+    root: Path
+    baselines: Sequence[Group] = ()
+    rows: dict[Run, Row] = field(default_factory=dict)
+    selected: Row | None = None
+    marks: set[Run] = field(default_factory=set)
+    options: PlotOptions = field(default_factory=PlotOptions)
+    machine: Machine = field(default_factory=Machine)
+    jobs: list[str] = field(default_factory=list)  # what commands are doing just now
+    notices: deque[Notice] = field(default_factory=lambda: deque(maxlen=500))
+    _records: dict[Run, Record] = field(default_factory=dict)
+
+    @property
+    def runs_folder(self) -> Path:
+        """Where new runs go."""
+        return self.root.parent if is_run(self.root) else self.root
+
+    @property
+    def marked(self) -> list[Row]:
+        return [row for run, row in self.rows.items() if run in self.marks]
+
+    @property
+    def targets(self) -> list[Row]:
+        """What an action applies to: the marked runs, or else the selected one."""
+        return self.marked or ([self.selected] if self.selected else [])
+
+    def record(self, run: Run) -> Record:
+        record = self._records[run] = self._records.pop(run, None) or Record(run)
+        if len(self._records) > len(self.marks) + _SPARE_RECORDS:
+            del self._records[next(old for old in self._records if old not in self.marks)]
+        return record

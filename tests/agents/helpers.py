@@ -1,0 +1,59 @@
+"""Small agents fed with made-up experience."""
+
+import numpy as np
+import pytest
+import torch
+
+from tdmpc_tui.agents.common.acceleration import Accelerator
+from tdmpc_tui.agents.core import Decision, Spec, Step
+from tdmpc_tui.agents.tdmpc.agent import TDMPC
+from tdmpc_tui.config.resolve import resolve
+
+SPEC = Spec(obs_shape=(5,), action_size=2)
+SMALL = {
+    "model": {"latent": 8, "encoder_width": 16, "width": 32},
+    "planner": {"samples": 24, "policy_samples": 4, "elites": 6, "iterations": 2},
+    "batch_size": 16,
+    "seed_steps": 0,
+    "replay.capacity": 400,
+}
+
+# Each way in which a routine can run, as Accelerator arguments.
+CUDA = {"device": torch.device("cuda"), "graphs": True}
+PATHS = [
+    pytest.param({}, id="cpu"),
+    pytest.param(CUDA, id="cuda", marks=pytest.mark.cuda),
+    pytest.param(CUDA | {"compile": True}, id="cuda-compiled", marks=pytest.mark.cuda),
+]
+
+
+def small_agent(preset, settings=None, spec=SPEC, num_envs=2, **accelerator):
+    overrides = {f"agent.{key}": value for key, value in (SMALL | (settings or {})).items()}
+    return TDMPC(resolve(preset, overrides).agent, spec, num_envs, 0, Accelerator(**accelerator))
+
+
+def scramble(agent):
+    """Untrained heads are zero, which would make every plan score the same."""
+    generator = torch.Generator().manual_seed(1)
+    weights = {name: value.cpu() for name, value in agent.weights().items()}
+    for name in weights:
+        if not name.startswith(("normalizer", "rewards")):
+            weights[name] = weights[name] + 0.1 * torch.randn(weights[name].shape, generator=generator)
+    agent.load_weights(weights)
+
+
+def random_step(rng, first=False, spec=SPEC, num_envs=2):
+    shape = (num_envs, *spec.obs_shape)
+    obs = rng.integers(256, size=shape, dtype=np.uint8) if spec.pixels else rng.normal(size=shape)
+    reward = rng.uniform(size=num_envs).astype(np.float32) * (not first)
+    no = np.zeros(num_envs, bool)
+    return Step(obs if spec.pixels else obs.astype(np.float32), reward, no | first, no, no)
+
+
+def feed(agent, rows, spec=SPEC, num_envs=2):
+    rng = np.random.default_rng(0)
+    agent.observe(random_step(rng, True, spec, num_envs), None)
+    for _ in range(rows):
+        action = rng.uniform(-1, 1, (num_envs, spec.action_size)).astype(np.float32)
+        decision = Decision(action, {Decision.SOURCE: np.zeros(num_envs, int)})
+        agent.observe(random_step(rng, False, spec, num_envs), decision)

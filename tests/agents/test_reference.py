@@ -1,0 +1,115 @@
+"""The fast path against the plain reference, on the same weights and noise."""
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from tdmpc_tui.agents.core import Decision
+
+from ..reference import Networks, Reference
+from .helpers import PATHS, SPEC, feed, random_step, scramble, small_agent
+
+CLOSE = {"rtol": 1e-3, "atol": 1e-4}
+
+
+def pair(settings=None, **accelerator):
+    agent = small_agent("paper/fish-swim", settings, **accelerator)
+    scramble(agent)
+    plain = Reference(agent.config, *SPEC.obs_shape, SPEC.action_size)
+    plain.online.copy_from(agent.weights())
+    plain.target.copy_from(agent.weights())
+    return agent, plain
+
+
+def draws_of(policy, env):
+    axes = {"plans": 2, "values": 1, "proposals": 1, "exploration": 1, "elite": 0, "coin": 0}
+    return {name: policy.noise[name].select(axis, env).cpu() for name, axis in axes.items()}
+
+
+@pytest.mark.parametrize("accelerator", PATHS)
+def test_decisions_agree_as_the_schedules_advance(accelerator):
+    agent, plain = pair({"warmup": 0, "min_epsilon": 0.1, "epsilon_period": 100_000}, **accelerator)
+    rng, sources = np.random.default_rng(0), []
+    for mode in ("train", "eval"):
+        policy = agent.policy(mode, 2, seed=3)
+        for agent.env_step, std, horizon, epsilon in [
+            (0, 0.5, 1, 1.0),
+            (50_000, 0.275, 3, 0.55),
+            (200_000, 0.05, 5, 0.1),
+        ]:
+            for index in range(5):
+                step = random_step(rng, first=index == 0)
+                decision = policy(step)
+                obs, noise = torch.from_numpy(step.obs[1]), draws_of(policy, 1)
+                action, by_ddpg = plain.act(
+                    obs, index == 0, noise, std, horizon, epsilon, mode == "train"
+                )
+                assert_close(torch.from_numpy(decision.action[1]), action, **CLOSE)
+                assert decision.extras[Decision.SOURCE][1] == by_ddpg
+                sources.append(by_ddpg)
+    assert set(sources) == {False, True}
+    assert_kept(agent, accelerator)
+
+
+@pytest.mark.parametrize("accelerator", PATHS)
+def test_updates_agree(accelerator):
+    agent, plain = pair({"beta": 0.5, "max_grad_norm": 1.0}, **accelerator)
+    feed(agent, 40)
+    sampler = agent.learner.sampler
+    choose = sampler.sample
+    # The paper has no slices that run off the data.
+    sampler.sample = lambda draws: (starts := choose(draws))._replace(row=starts.row % 30)
+    for _ in range(4):
+        before = {name: value.clone() for name, value in sampler.state().items()}
+        losses = {tag[5:]: value.cpu() for tag, value in agent.update().items()}
+        after = {name: value.clone() for name, value in sampler.state().items()}
+        sampler.load_state(before)
+        starts = sampler.sample(agent.learner.noise["starts"])
+        sampler.load_state(after)
+
+        obs, fields, _ = agent.replay.slices(starts.row, starts.env, agent.config.horizon)
+        rewards = fields["reward"] + 0.25 * fields["bonus"]
+        batch = [value.cpu() for value in (obs, fields["action"], rewards, starts.weight)]
+        noise = {name: agent.learner.noise[name].cpu() for name in ("target", "policy")}
+        expected, errors = plain.update(*batch, noise)
+        assert_close(losses, expected, **CLOSE)
+        priorities = after["priorities"].flatten()[starts.row * 2 + starts.env].cpu()
+        assert_close(priorities, (errors + 1e-6) ** 0.6, rtol=0.1, atol=0)  # repeats keep the higher
+    assert starts.weight.min() < 0.99
+
+    ours = Networks(agent.config.model, *SPEC.obs_shape, SPEC.action_size)
+    ours.copy_from(agent.weights())
+    assert_close(ours.state_dict(), plain.online.state_dict(), **CLOSE)
+    target = {f"model.{name}": value for name, value in agent.learner.target.named().items()}
+    ours.copy_from(agent.weights() | target)
+    assert_close(ours.Q1.state_dict(), plain.target.Q1.state_dict(), rtol=0, atol=2e-6)
+    assert_kept(agent, accelerator)
+
+
+def test_the_stored_bonus_is_the_prediction_error_and_the_reward_is_left_alone():
+    agent, plain = pair()
+    feed(agent, 6)
+    rows = agent.replay.export_rows(0, 7)
+    expected = plain.curiosity(rows["obs"][:-1], rows["action"][1:], rows["obs"][1:])
+    assert_close(rows["bonus"][1:], expected)
+    assert rows["bonus"][0].tolist() == [0, 0]
+    assert agent.episode_metrics(1)["train/intrinsic_reward"] == pytest.approx(expected[:, 1].sum())
+
+
+@pytest.mark.parametrize("accelerator", PATHS[:2])
+def test_bf16_losses_stay_near_fp32(accelerator):
+    losses = []
+    for dtype in (torch.float32, torch.bfloat16):
+        agent, _ = pair(dtype=dtype, **accelerator)
+        feed(agent, 40)
+        losses.append({tag: value.item() for tag, value in agent.update().items()})
+        assert all(value.dtype == torch.float32 for value in agent.weights().values())
+    assert losses[1] == pytest.approx(losses[0], rel=0.05, abs=0.01)
+    assert losses[1] != losses[0]
+
+
+def assert_kept(agent, asked):
+    """A fallback to eager mode would pass the other checks too."""
+    used = agent.networks.accelerator
+    assert (used.compile, used.graphs) == (asked.get("compile", False), asked.get("graphs", False))
