@@ -35,3 +35,19 @@ class Normalizer:
     def state(self) -> State:
         moments = {"count": self._count, "mean": self._mean, "variance": self._variance}
         return moments | {"shift": self._shift, "scale": self._scale}
+
+
+class RunningMean:
+    """The mean of every value so far, as a scalar on the device."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._count = torch.zeros((), device=device, dtype=torch.float64)
+        self.value = torch.zeros((), device=device, dtype=torch.float64)
+
+    def add(self, values: Tensor, counted: Tensor) -> None:
+        """[M] values, of which those with a 1 in [M] `counted` are taken."""
+        self._count += counted.sum()
+        self.value += ((values - self.value) * counted).sum() / self._count.clamp(min=1)
+
+    def state(self) -> State:
+        return {"count": self._count, "value": self.value}

@@ -21,15 +21,15 @@ class Starts(NamedTuple):
 
 
 class UniformSampler:
-    """Every transition alike or, with `recency`, in proportion to (its place in time)^recency."""
+    """Every transition alike."""
 
-    def __init__(self, replay: RingReplay, recency: float = 0.0) -> None:
-        self._replay, self._recency = replay, recency
+    def __init__(self, replay: RingReplay) -> None:
+        self._replay = replay
 
     def sample(self, draws: Tensor) -> Starts:
         """From [2, B] uniform draws."""
         oldest, end = self._replay.span
-        row = oldest + (draws[0] ** (1 / (1 + self._recency)) * (end - 1 - oldest)).long()
+        row = oldest + (draws[0] * (end - 1 - oldest)).long()
         env = (draws[1] * self._replay.num_envs).long()
         return Starts(row, env, torch.ones_like(row, dtype=torch.float32))
 

@@ -9,14 +9,17 @@ from torch import Tensor
 from ..bonuses.curiosity import prediction_error
 from ..common.acceleration import Accelerator, Routine
 from ..common.noise import derive_seed
+from ..common.normalizer import RunningMean
 from ..common.replay import RingReplay
-from ..common.state import join, part
+from ..common.state import copy_into, join, part
 from ..core import Decision, Mode, Spec, State, Step, UnsupportedTaskError
 from .config import TDMPCConfig
 from .learner import Learner
 from .networks import Networks
 from .policy import DDPG, MPC, DualPolicy
 from .selection import epsilon
+
+_MAX_BONUS = 10.0
 
 
 class TDMPC:
@@ -36,7 +39,8 @@ class TDMPC:
         # The newest transition, and sums over the episodes under way.
         self._obs = self.networks.empty_obs(2, num_envs)
         self._action = torch.zeros(num_envs, spec.action_size, device=device)
-        self._continues = torch.zeros(num_envs, device=device)
+        self._reward, self._continues = self._outcome = torch.zeros(2, num_envs, device=device)
+        self._mean_bonus = RunningMean(device)
         self._bonus_sums = torch.zeros(num_envs, device=device)
         self._choices = np.zeros((num_envs, len(config.SOURCES)), int)
         self.absorb = Routine(accelerator, self._absorb, self._absorbed)
@@ -50,7 +54,7 @@ class TDMPC:
 
     def observe(self, step: Step, decision: Decision | None) -> None:
         self._obs[1] = torch.from_numpy(step.obs)
-        self._continues.copy_(torch.from_numpy(~step.first))
+        self._outcome.copy_(torch.from_numpy(np.stack([step.reward, ~step.first])))
         if decision is not None:
             self._action.copy_(torch.from_numpy(decision.action))
             self._choices[np.arange(len(step.first)), decision.extras[Decision.SOURCE]] += 1
@@ -83,7 +87,7 @@ class TDMPC:
         self.learner.target.follow(self.networks.model_weights, 1.0)
 
     def state(self) -> State:
-        return join(learner=self.learner.state()) | {
+        return join(learner=self.learner.state(), mean_bonus=self._mean_bonus.state()) | {
             "decisions": torch.tensor(self._decisions),
             "obs": self._obs,
             "bonus_sums": self._bonus_sums,
@@ -92,6 +96,7 @@ class TDMPC:
 
     def load_state(self, state: State) -> None:
         self.learner.load_state(part(state, "learner"))
+        copy_into(self._mean_bonus.state(), part(state, "mean_bonus"))
         self._decisions = int(state["decisions"])
         self._obs.copy_(state["obs"])
         self._bonus_sums.copy_(state["bonus_sums"])
@@ -103,15 +108,20 @@ class TDMPC:
         networks = self.networks
         if networks.normalizer:
             networks.normalizer.add(self._obs[1])
+        self.learner.mean_square_reward.add(self._reward.square(), self._continues)
         bonus = torch.zeros_like(self._continues)
         if self.config.bonus == "curiosity":
             before, after = networks.model.h(networks.prepare(self._obs.flatten(0, 1))).chunk(2)
             predicted, _, _ = networks.model.next(before, self._action)
             bonus = prediction_error(predicted, after) * self._continues
+        if self.config.normalize_bonus:
+            self._mean_bonus.add(bonus, self._continues)
+            bonus = (bonus / (self._mean_bonus.value + 1e-12)).clamp_(max=_MAX_BONUS)
         self._bonus_sums.mul_(self._continues).add_(bonus)
         self._obs[0] = self._obs[1]
         return bonus
 
     def _absorbed(self) -> list[Tensor]:
-        normalizer = self.networks.normalizer
-        return [self._obs, self._bonus_sums, *(normalizer.state().values() if normalizer else ())]
+        owners = self.networks.normalizer, self._mean_bonus, self.learner.mean_square_reward
+        statistics = [tensor for owner in owners if owner for tensor in owner.state().values()]
+        return [self._obs, self._bonus_sums, *statistics]

@@ -39,6 +39,11 @@ class ModelConfig(Settings):
     the reward and the change in the latent with one."""
     normalize: bool = False
     """Whether state observations are standardised by their running mean and deviation."""
+    reconstruction: NonNegative = 0.0
+    """The weight of a loss that makes each predicted latent linearly decodable to its state
+    observation. With 0, or from pixels, there is no decoder."""
+    value_scale: Positive = 1.0
+    """The critics' outputs are multiplied by this, so that they reach large values sooner."""
 
 
 class PlannerConfig(Settings):
@@ -76,6 +81,10 @@ class NoiseConfig(Settings):
     """The same, at the end of the period."""
     period: Steps = 100_000
     """Env steps from `start` to `end`."""
+    from_planner: bool = True
+    """Whether the planner explores with its own final deviation, rather than with the floor."""
+    smoothing: NonNegative = 0.05
+    """The noise on the DDPG policy's action in TD targets."""
 
 
 class ReplayConfig(Settings):
@@ -85,15 +94,6 @@ class ReplayConfig(Settings):
     """How strongly slices with a large TD error are preferred. 0 samples uniformly."""
     importance_exponent: Share = 0.4
     """How fully the loss makes up for that preference."""
-    recency: Annotated[float, Field(ge=0, le=100)] = 0.0
-    """Without priorities, how strongly newer slices are preferred. At 1 the chance grows in
-    proportion to a slice's place in the replay."""
-
-    @model_validator(mode="after")
-    def _one_preference(self) -> "ReplayConfig":
-        if self.recency and self.priority_exponent:
-            raise ValueError("recency and priority_exponent contradict each other: set one to 0")
-        return self
 
 
 class LossConfig(Settings):
@@ -107,6 +107,10 @@ class LossConfig(Settings):
     """Step t of a slice has the weight decay^t."""
     policy_steps: Count = 6
     """The DDPG policy learns on this many of a slice's latents, at most `agent.horizon` + 1."""
+    saturation: NonNegative = 0.0
+    """The weight of a penalty on the policy's output before its tanh, which keeps it learning."""
+    imitation: NonNegative = 0.0
+    """The weight of a pull of the policy towards the actions that were taken."""
 
 
 class TDMPCConfig(BonusSettings, AgentConfig):
@@ -124,7 +128,10 @@ class TDMPCConfig(BonusSettings, AgentConfig):
         ),
     )
     SOURCES = ("MPC", "DDPG", "random")
-    FIXED = ("model", "replay", "horizon", "bonus", "seed_steps", "updates_per_decision")
+    FIXED = (
+        *("model", "replay", "horizon", "seed_steps", "updates_per_decision"),
+        *("bonus", "normalize_bonus", "normalize_rewards"),
+    )
     ACTING = ("selection", "min_epsilon", "planner")
     SCHEDULES = ("warmup", "epsilon_period", "noise.period", "planner.horizon_ramp")
     POLICIES: ClassVar[dict[str, dict[str, Any]]] = {
@@ -151,10 +158,16 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     """Decisions in a plan and in a training slice."""
     discount: Annotated[float, Field(gt=0, lt=1)] = 0.99
     """For each decision."""
+    normalize_rewards: bool = False
+    """Whether the agent learns from rewards scaled to a running root mean square of 2, so that
+    one set of weights and one temperature suit every task."""
+    pessimism: Share = 1.0
     batch_size: Count = 512
     """Slices in an update."""
     learning_rate: Positive = 1e-3
-    """Adam's, for the model and for the policy."""
+    """Adam's, for the model."""
+    policy_rate_ratio: Positive = 1.0
+    """The DDPG policy's learning rate, as a multiple of the model's."""
     max_grad_norm: Positive = 10.0
     """Gradients are clipped to this norm."""
     tau: Annotated[float, Field(gt=0, le=1)] = 0.01

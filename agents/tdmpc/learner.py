@@ -6,6 +6,7 @@ from torch import Tensor
 from ..common.acceleration import Routine
 from ..common.networks import random_shift
 from ..common.noise import Noise
+from ..common.normalizer import RunningMean
 from ..common.replay import RingReplay
 from ..common.samplers import PrioritizedSampler, Starts, UniformSampler
 from ..common.state import copy_into, join, part
@@ -15,6 +16,9 @@ from . import losses
 from .config import TDMPCConfig
 from .networks import Networks
 
+_REWARD_RMS = 2.0
+_REWARD_FLOOR = 0.05  # bounds the scale while a sparse task has paid nothing
+
 
 class Learner:
     def __init__(
@@ -22,17 +26,17 @@ class Learner:
     ) -> None:
         self._config, self._networks, self._replay = config, networks, replay
         accelerator, settings = networks.accelerator, config.replay
-        self.sampler = UniformSampler(replay, settings.recency)
+        self.sampler = UniformSampler(replay)
         if settings.priority_exponent:
             exponents = settings.priority_exponent, settings.importance_exponent
             self.sampler = PrioritizedSampler(replay, *exponents)
 
         self.target = networks.model_weights.target()
         self._critic = networks.model_weights.frozen()
-        self._model_adam, self._actor_adam = (
-            Adam(weights, config.learning_rate, config.max_grad_norm)
-            for weights in (networks.model_weights, networks.actor_weights)
-        )
+        rate, max_norm = config.learning_rate, config.max_grad_norm
+        self._model_adam = Adam(networks.model_weights, rate, max_norm)
+        self._actor_adam = Adam(networks.actor_weights, rate * config.policy_rate_ratio, max_norm)
+        self.mean_square_reward = RunningMean(accelerator.device)
         self._updates = torch.zeros((), dtype=torch.long, device=accelerator.device)
 
         H, B, A = config.horizon, config.batch_size, networks.spec.action_size
@@ -73,7 +77,7 @@ class Learner:
         self.sampler.report(starts, loss.errors)
 
         policy_loss = self._policy_loss(
-            config, self._critic, networks.actor, loss.latents, batch.valid, self.noise["policy"]
+            config, self._critic, networks.actor, loss.latents, batch, self.noise["policy"]
         )
         self._actor_adam.minimize(policy_loss)
 
@@ -86,13 +90,18 @@ class Learner:
         obs, fields, valid = self._replay.slices(starts.row, starts.env, self._config.horizon)
         if self._networks.spec.pixels:
             obs = random_shift(obs.flatten(0, 1), self.noise["shifts"]).view(obs.shape)
-        reward = fields["reward"].add(fields["bonus"], alpha=self._config.beta / 2)
+        reward = fields["reward"]
+        if self._config.normalize_rewards:
+            reward = reward * (_REWARD_RMS / (self.mean_square_reward.value.sqrt() + _REWARD_FLOOR))
+        reward = reward.add(fields["bonus"], alpha=self._config.beta / 2)
         obs = self._networks.prepare(obs)
         return losses.Batch(obs, fields["action"], reward, fields["terminal"], valid, starts.weight)
 
     def _fixed_state(self) -> State:
         optimisers = join(model=self._model_adam.state(), actor=self._actor_adam.state())
-        return join(adam=optimisers, target=self.target.named()) | {"updates": self._updates}
+        rewards = self.mean_square_reward.state()
+        tables = join(adam=optimisers, target=self.target.named(), rewards=rewards)
+        return tables | {"updates": self._updates}
 
     def _changes(self) -> list[Tensor]:
         parts = self._networks.model_weights, self._networks.actor_weights, self.target

@@ -34,7 +34,8 @@ def model_loss(
 ) -> ModelLoss:
     """Eq. 23: sum_t decay^t (c1 reward_t + c2 value_t + c3 consistency_t), divided by H.
 
-    Beyond the paper: real endings stop the TD target and are learned, at the reward's weight.
+    Beyond the paper: real endings stop the TD target and are learned, at the reward's weight; and a
+    model with a decoder learns to read each predicted latent as its observation.
     """
     H, B = batch.reward.shape
     if batch.weight.shape != (B,) or not batch.valid.shape == batch.terminal.shape == (H, B):
@@ -43,8 +44,9 @@ def model_loss(
     with torch.no_grad():
         following = batch.obs[1:].flatten(0, 1)
         encoded = model.h(following)
-        action = perturb(actor(encoded), SMOOTHING * noise.flatten(0, 1))
-        bootstrap = target.min_Q(encoded, action).view(H, B) * ~batch.terminal
+        action = perturb(actor(encoded), config.noise.smoothing * noise.flatten(0, 1))
+        q = target.Q(encoded, action)
+        bootstrap = (q.amin(0) if config.pessimism else q.mean(0)).view(H, B) * ~batch.terminal
         td_target = batch.reward + config.discount * bootstrap
         latent_target = target.h(following).view(H, B, -1)
 
@@ -69,6 +71,10 @@ def model_loss(
             torch.stack(endings), batch.terminal.float(), reduction="none"
         )
         weights.append(config.loss.reward)
+    if model.decoder:
+        decoded = model.decoder(latents[1:].flatten(0, 1))
+        terms["reconstruction"] = prediction_error(decoded, following).view(H, B)
+        weights.append(config.model.reconstruction)
 
     steps = _decays(config, H, noise.device) * batch.valid
     sums = (torch.stack(list(terms.values())) * steps).sum(1)  # [terms, B]
@@ -81,15 +87,20 @@ def model_loss(
 
 
 def policy_loss(
-    config: TDMPCConfig, critic: TOLD, actor: Actor, latents: Tensor, valid: Tensor, noise: Tensor
+    config: TDMPCConfig, critic: TOLD, actor: Actor, latents: Tensor, batch: Batch, noise: Tensor
 ) -> Tensor:
     """-sum_t decay^t min Q(z_t, pi(z_t)), over as many latents as the [T, B, A] noise covers."""
     T, B, _ = noise.shape
     latents = latents[:T].flatten(0, 1)
-    action = perturb(actor(latents), SMOOTHING * noise.flatten(0, 1))
-    reached = torch.cat([valid[:1], valid])[:T]
-    values = critic.min_Q(latents, action).view(T, B)
-    return -(values * (_decays(config, T, noise.device) * reached)).sum() / B
+    unbounded = actor.unbounded(latents)
+    action = perturb(unbounded.tanh(), SMOOTHING * noise.flatten(0, 1))
+    costs = -critic.min_Q(latents, action)
+    if config.loss.saturation:
+        costs = costs + config.loss.saturation * unbounded.square().sum(-1)
+    if config.loss.imitation:
+        costs = costs + config.loss.imitation * (action - batch.action[0]).square().sum(-1)
+    reached = torch.cat([batch.valid[:1], batch.valid])[:T]
+    return (costs.view(T, B) * (_decays(config, T, noise.device) * reached)).sum() / B
 
 
 def _decays(config: TDMPCConfig, steps: int, device: torch.device) -> Tensor:

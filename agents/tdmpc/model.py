@@ -79,6 +79,10 @@ class TOLD(nn.Module):
         self.critics = Stack(
             *_trunk(config, inputs, CRITICS), PreciseLinear(config.width, 1, CRITICS, zero=True)
         )
+        self.value_scale = config.value_scale
+        self.decoder = None
+        if config.reconstruction and not spec.pixels:
+            self.decoder = Linear(config.latent, spec.obs_shape[0])
 
     def h(self, obs: Tensor) -> Tensor:
         return self.encoder(obs)
@@ -91,7 +95,7 @@ class TOLD(nn.Module):
 
     def Q(self, latent: Tensor, action: Tensor) -> Tensor:
         """[E, M]"""
-        return self.critics(_joined(latent, action)).squeeze(-1)
+        return self.critics(_joined(latent, action)).squeeze(-1) * self.value_scale
 
     def min_Q(self, latent: Tensor, action: Tensor) -> Tensor:
         return self.Q(latent, action).amin(0)
@@ -105,7 +109,10 @@ class Actor(nn.Module):
         self.net = Stack(*_trunk(config, config.latent), Linear(config.width, spec.action_size))
 
     def forward(self, latent: Tensor) -> Tensor:
-        return self.net(latent).float().tanh()
+        return self.unbounded(latent).tanh()
+
+    def unbounded(self, latent: Tensor) -> Tensor:
+        return self.net(latent).float()
 
 
 def perturb(action: Tensor, noise: Tensor) -> Tensor:

@@ -116,7 +116,8 @@ class DualPolicy:
         self._mean.copy_(mean)
         action = planner.draw_elite(search, noise["elite"])
         if self._explores:
-            action = (action + std[0] * noise["exploration"][0]).clamp(-1, 1)
+            spread = std[0] if self._config.noise.from_planner else min_std
+            action = (action + spread * noise["exploration"][0]).clamp(-1, 1)
         return action
 
     def _imagine(self, latent: Tensor, action: Tensor) -> tuple[Tensor, Tensor, Tensor | float]:
