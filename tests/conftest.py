@@ -1,4 +1,6 @@
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -26,6 +28,7 @@ def pytest_runtest_setup(item):
 def runs(tmp_path, monkeypatch):
     """Each test has its own working folder, and its own runs folder in it."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent.parent), prepend=os.pathsep)  # toys
     monkeypatch.setenv("TDMPC_RUNS", str(tmp_path / "runs"))
     return tmp_path / "runs"
 

@@ -6,7 +6,10 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 TINY = Path(__file__).with_name("tiny.toml")
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 TDMPC = [sys.executable, "-P", "-m", "tdmpc_tui"]
 
 

@@ -1,6 +1,7 @@
 """Making tensor-only code fast without changing it: `torch.compile` and CUDA graphs."""
 
 import logging
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, cast
@@ -66,7 +67,8 @@ class Routine(Generic[Result]):
         saved = [(tensor, tensor.clone()) for tensor in self._changes()]
         try:
             if accelerator.compile:
-                accelerator.compile = _works("Compiling", self._function)
+                with warnings.catch_warnings(action="ignore"):  # advice that is not for our user
+                    accelerator.compile = _works("Compiling", self._function)
             if accelerator.graphs:
                 accelerator.graphs = _works("Capturing a CUDA graph", self._capture)
         finally:

@@ -30,11 +30,22 @@ class Linear(nn.Module):
         return torch.baddbmm(self.bias, x.expand(self.members, -1, -1), self.weight)
 
 
-class PreciseLinear(Linear):
-    """An ensemble's last layer, in fp32: bf16 cannot tell a value of 300 from one of 301."""
+class ScalarHead(Linear):
+    """[E, M, in] -> [E, M], in fp32: bf16 cannot tell a value of 300 from one of 301."""
+
+    def __init__(self, inputs: int, members: int) -> None:
+        super().__init__(inputs, 1, members, zero=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias.float(), x.float(), self.weight.float())
+        rounded = torch.bmm(x, self.weight)
+        value = rounded.float() + self.bias
+        if x.dtype != torch.float32:
+            # Products are summed in fp32, so a second one recovers what rounding lost, at a
+            # fraction of the cost of casting x.
+            with torch.no_grad():
+                lost = torch.baddbmm(rounded, x, self.weight, beta=-1)
+            value = value + lost
+        return value.squeeze(-1)
 
 
 class NormedTanh(nn.Module):

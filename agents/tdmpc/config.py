@@ -37,6 +37,8 @@ class ModelConfig(Settings):
     dynamics: Literal["separate", "shared"] = "separate"
     """`separate` has one network for the next latent and one for the reward. `shared` predicts
     the reward and the change in the latent with one."""
+    critics: Annotated[Count, Field(le=16)] = 2
+    """Q networks, of which the lowest counts."""
     normalize: bool = False
     """Whether state observations are standardised by their running mean and deviation."""
     reconstruction: NonNegative = 0.0
@@ -161,7 +163,6 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     normalize_rewards: bool = False
     """Whether the agent learns from rewards scaled to a running root mean square of 2, so that
     one set of weights and one temperature suit every task."""
-    pessimism: Share = 1.0
     batch_size: Count = 512
     """Slices in an update."""
     learning_rate: Positive = 1e-3

@@ -45,8 +45,7 @@ def model_loss(
         following = batch.obs[1:].flatten(0, 1)
         encoded = model.h(following)
         action = perturb(actor(encoded), config.noise.smoothing * noise.flatten(0, 1))
-        q = target.Q(encoded, action)
-        bootstrap = (q.amin(0) if config.pessimism else q.mean(0)).view(H, B) * ~batch.terminal
+        bootstrap = target.min_Q(encoded, action).view(H, B) * ~batch.terminal
         td_target = batch.reward + config.discount * bootstrap
         latent_target = target.h(following).view(H, B, -1)
 

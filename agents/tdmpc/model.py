@@ -11,14 +11,13 @@ from ..common.networks import (
     ImageEncoder,
     Linear,
     NormedTanh,
-    PreciseLinear,
+    ScalarHead,
     Stack,
     layer_norm,
 )
 from ..core import Spec
 from .config import ModelConfig
 
-CRITICS = 2
 NOISE_CLIP = 0.3
 SMOOTHING = 0.05  # the policy's noise wherever it stands in for future actions
 
@@ -77,7 +76,7 @@ class TOLD(nn.Module):
         self.encoder = _encoder(config, spec)
         self.dynamics = dynamics(config, inputs, outcomes=1 + spec.can_terminate)
         self.critics = Stack(
-            *_trunk(config, inputs, CRITICS), PreciseLinear(config.width, 1, CRITICS, zero=True)
+            *_trunk(config, inputs, config.critics), ScalarHead(config.width, config.critics)
         )
         self.value_scale = config.value_scale
         self.decoder = None
@@ -95,10 +94,11 @@ class TOLD(nn.Module):
 
     def Q(self, latent: Tensor, action: Tensor) -> Tensor:
         """[E, M]"""
-        return self.critics(_joined(latent, action)).squeeze(-1) * self.value_scale
+        return self.critics(_joined(latent, action)) * self.value_scale
 
     def min_Q(self, latent: Tensor, action: Tensor) -> Tensor:
-        return self.Q(latent, action).amin(0)
+        values = self.Q(latent, action)
+        return values.amin(0) if len(values) > 1 else values.squeeze(0)
 
 
 class Actor(nn.Module):

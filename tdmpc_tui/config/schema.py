@@ -36,8 +36,8 @@ def _switch(value: Any) -> Any:
 
 class EnvConfig(Settings):
     action_repeat: Annotated[Count, Field(le=1000)]
-    """Env steps for which each action is held. By default 8 for cartpole, 2 for walker, humanoid
-    and dog, 4 for the rest of the Control Suite, and 1 for `gym:` tasks."""
+    """Env steps for which each action is held. By default 8 for cartpole, 2 for finger, walker,
+    humanoid and dog, 4 for the rest of the Control Suite, and 1 for `gym:` tasks."""
     num_envs: Annotated[Count, Field(le=1024)] = 4
     """Environments stepped together in training."""
     episode_limit: Steps = 0

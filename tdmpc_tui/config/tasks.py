@@ -28,7 +28,9 @@ _SUITE = {
     "swimmer": "swimmer6 swimmer15",
     "walker": "stand walk run",
 }
-_ACTION_REPEATS = {"cartpole": 8, "dog": 2, "humanoid": 2, "humanoid_CMU": 2, "walker": 2}
+_ACTION_REPEATS = {"cartpole": 8} | dict.fromkeys(
+    ("dog", "finger", "humanoid", "humanoid_CMU", "walker"), 2
+)
 _USUAL_ACTION_REPEAT = 4
 
 

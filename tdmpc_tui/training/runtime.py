@@ -1,5 +1,6 @@
 """Settling the `auto` values of `runtime` for the machine at hand."""
 
+import ctypes
 import os
 import platform
 from pathlib import Path
@@ -13,7 +14,8 @@ from ..errors import InputError
 from ..runs.status import Runtime
 
 # Compiling takes about a minute and saves about half a millisecond an update.
-_UPDATES_THAT_REPAY_COMPILING = 200_000
+_UPDATES_THAT_REPAY_COMPILING = 100_000
+_MALLOC_OPTIONS = {-3: 32 << 20, -1: 256 << 20}  # M_MMAP_THRESHOLD, M_TRIM_THRESHOLD
 
 
 def settle(config: Config, recorded: Runtime | None = None) -> Runtime:
@@ -45,6 +47,10 @@ def activate(runtime: Runtime, config: Config) -> Accelerator:
     torch.set_num_threads(runtime.threads)
     if device.type == "cuda":
         torch.cuda.set_device(device)
+    elif platform.libc_ver()[0] == "glibc":
+        # By default each update's tensors go back to the kernel, and are paged in again.
+        for option, size in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, size)
     dtype = torch.bfloat16 if runtime.precision == "bf16" else torch.float32
     graphs = device.type == "cuda" and config.runtime.cuda_graphs
     return Accelerator(device, dtype, runtime.compile, graphs)

@@ -37,7 +37,7 @@ def scramble(agent):
     generator = torch.Generator().manual_seed(1)
     weights = {name: value.cpu() for name, value in agent.weights().items()}
     for name in weights:
-        if not name.startswith(("normalizer", "rewards")):
+        if not name.startswith("normalizer"):
             weights[name] = weights[name] + 0.1 * torch.randn(weights[name].shape, generator=generator)
     agent.load_weights(weights)
 
@@ -57,3 +57,9 @@ def feed(agent, rows, spec=SPEC, num_envs=2):
         action = rng.uniform(-1, 1, (num_envs, spec.action_size)).astype(np.float32)
         decision = Decision(action, {Decision.SOURCE: np.zeros(num_envs, int)})
         agent.observe(random_step(rng, False, spec, num_envs), decision)
+
+
+def assert_kept(agent, asked):
+    """A fallback to eager mode would pass the other checks too."""
+    used = agent.networks.accelerator
+    assert (used.compile, used.graphs) == (asked.get("compile", False), asked.get("graphs", False))

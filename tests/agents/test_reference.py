@@ -8,7 +8,7 @@ from torch.testing import assert_close
 from tdmpc_tui.agents.core import Decision
 
 from ..reference import Networks, Reference
-from .helpers import PATHS, SPEC, feed, random_step, scramble, small_agent
+from .helpers import PATHS, SPEC, assert_kept, feed, random_step, scramble, small_agent
 
 CLOSE = {"rtol": 1e-3, "atol": 1e-4}
 
@@ -107,9 +107,3 @@ def test_bf16_losses_stay_near_fp32(accelerator):
         assert all(value.dtype == torch.float32 for value in agent.weights().values())
     assert losses[1] == pytest.approx(losses[0], rel=0.05, abs=0.01)
     assert losses[1] != losses[0]
-
-
-def assert_kept(agent, asked):
-    """A fallback to eager mode would pass the other checks too."""
-    used = agent.networks.accelerator
-    assert (used.compile, used.graphs) == (asked.get("compile", False), asked.get("graphs", False))

@@ -1,0 +1,115 @@
+"""The GPU path, guarded without a GPU, and on one where there is one."""
+
+import logging
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from tdmpc_tui.agents.core import Spec
+
+from .helpers import PATHS, SPEC, assert_kept, feed, random_step, scramble, small_agent
+
+PIXELS = Spec((9, 48, 48), 2, frames=3)
+ENDING = Spec((5,), 2, can_terminate=True)
+VARIANTS = [
+    pytest.param("paper/fish-swim", SPEC, id="paper"),
+    pytest.param("fish-swim", ENDING, id="tuned"),
+    pytest.param("pixels/cartpole-swingup", PIXELS, id="pixels"),
+]
+
+
+@pytest.fixture(autouse=True)
+def _forget_compiled_code():
+    torch.compiler.reset()
+
+
+class NoHostTensors(TorchDispatchMode):
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        for tensor in tree_leaves((args, kwargs)):
+            if isinstance(tensor, torch.Tensor) and tensor.ndim:
+                assert tensor.is_meta, f"{function} was given a tensor on the host"
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize(("preset", "spec"), VARIANTS)
+def test_routines_never_read_a_value_or_touch_the_host(preset, spec):
+    """A meta tensor has no values, so anything that would wait for a GPU raises."""
+    agent = small_agent(preset, spec=spec, device=torch.device("meta"), dtype=torch.bfloat16)
+    policy = agent.policy("train", 2, seed=0)
+    with NoHostTensors():
+        results = [agent.absorb(), policy.decide(), *agent.learner.step().values()]
+    assert all(result.is_meta for result in results)
+
+
+@pytest.mark.parametrize(("preset", "spec"), VARIANTS[:2])
+def test_each_function_is_one_graph_and_schedules_never_recompile(preset, spec):
+    graphs = []
+
+    def counting(graph, inputs):
+        graphs.append(graph)
+        return graph.forward
+
+    agent = small_agent(preset, {"horizon": 2}, spec, compile=True, backend=counting)
+    policy, rng = agent.policy("train", 2, seed=0), np.random.default_rng(0)
+    agent.warm_up()
+    policy.warm_up()
+    assert len(graphs) == 4  # two losses, the policy's plans and one refit
+    feed(agent, 10, spec)
+    for agent.env_step in (0, 10_000, 60_000, 1_000_000):
+        policy(random_step(rng))
+        agent.update()
+    assert len(graphs) == 4
+    assert_kept(agent, {"compile": True})
+
+
+def test_when_compiling_fails_it_says_so_once_and_no_update_is_applied_twice(caplog):
+    calls = []
+
+    def failing_late(graph, inputs):
+        calls.append(graph)
+        if len(calls) > 1:  # by when the model has had its step, and the policy has not
+            raise RuntimeError("no C compiler")
+        return graph.forward
+
+    agents = [small_agent("fish-swim", compile=c, backend=failing_late) for c in (True, False)]
+    with caplog.at_level(logging.WARNING):
+        for agent in agents:
+            feed(agent, 10)
+            agent.update()
+            agent.policy("train", 2, seed=0)(random_step(np.random.default_rng(0)))
+    assert sum("Compiling failed" in line.message for line in caplog.records) == 1
+    torch.testing.assert_close(agents[0].weights(), agents[1].weights(), rtol=0, atol=0)
+    torch.testing.assert_close(agents[0].state(), agents[1].state(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("accelerator", PATHS[:2])
+def test_noise_differs_from_call_to_call_and_old_decisions_keep_their_values(accelerator):
+    agent = small_agent("fish-swim", **accelerator)
+    scramble(agent)
+    policy, step = agent.policy("train", 2, seed=0), random_step(np.random.default_rng(0), True)
+    first = policy(step).action
+    kept = first.copy()
+    assert not np.array_equal(policy(step).action, kept)
+    assert np.array_equal(first, kept)
+    assert_kept(agent, accelerator)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize(("preset", "spec"), VARIANTS)
+def test_graphs_compute_what_eager_mode_does(preset, spec):
+    agents = [
+        small_agent(preset, spec=spec, device=torch.device("cuda"), graphs=graphs)
+        for graphs in (True, False)
+    ]
+    losses = []
+    for agent in agents:
+        scramble(agent)
+        agent.warm_up()
+        feed(agent, 20, spec)
+        losses.append([{tag: x.item() for tag, x in agent.update().items()} for _ in range(3)])
+    for graphed, eager in zip(*losses, strict=True):
+        assert graphed == pytest.approx(eager, rel=0.02, abs=1e-3)
+    assert_kept(agents[0], {"graphs": True})
