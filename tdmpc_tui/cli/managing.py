@@ -28,6 +28,11 @@ def runs(folder: str | None, as_json: bool) -> None:
     if folder is not None and not root.is_dir():
         raise InputError(f"{root} is not a folder.")
     found = [(run, run.status()) for run in runs_under(root)]
+    if queued := [run for run, status in found if status.state == "queued"]:
+        from ..runs.queue import revive
+
+        revive(queued)
+        found = [(run, run.status()) for run, _ in found]
     if as_json:
         say_json(
             [

@@ -42,6 +42,21 @@ preset = click.option(
     shell_complete=_complete_preset,
     help="A preset from `tdmpc presets`, or your own file.",
 )
+presets = click.option(
+    "--preset",
+    "presets",
+    metavar="NAME",
+    multiple=True,
+    shell_complete=_complete_preset,
+    help="A preset, or your own file. Repeat it for more.",
+)
+baselines = click.option(
+    "--baseline",
+    "baselines",
+    metavar="FILE.csv",
+    multiple=True,
+    help="Published curves to draw behind your own. Repeat it for more.",
+)
 task = click.option("--task", help="Replace the preset's task: fish-swim, gym:Pendulum-v1, ...")
 steps = click.option("--steps", metavar="N", help="The total of env steps, such as 100k or 1e5.")
 device = click.option("--device", metavar="auto|cpu|cuda[:N]", help="auto takes a GPU if it can.")

@@ -8,6 +8,7 @@ import sys
 import click
 
 from ..errors import InputError
+from . import options
 from .output import reporting_errors
 
 _STDIN, _STDERR = 0, 2  # Textual draws on stderr
@@ -15,13 +16,7 @@ _STDIN, _STDERR = 0, 2  # Textual draws on stderr
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("folder", metavar="[DIR]", required=False)
-@click.option(
-    "--baseline",
-    "baselines",
-    metavar="FILE.csv",
-    multiple=True,
-    help="Published curves to draw behind your own. Repeat it for more.",
-)
+@options.baselines
 @click.version_option(package_name="tdmpc-tui")
 def main(folder: str | None, baselines: tuple[str, ...]) -> None:
     """Launch, supervise and watch the runs under DIR: by default ./runs, or $TDMPC_RUNS."""

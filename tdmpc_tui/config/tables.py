@@ -85,10 +85,11 @@ def parse_value(text: str) -> Any:
 
 def parse_overrides(assignments: Iterable[str]) -> Table:
     """`["agent.beta=0.1"]` as `{"agent.beta": 0.1}`."""
-    overrides = {}
-    for assignment in assignments:
-        key, equals, value = assignment.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"'{assignment}' is not KEY=VALUE, such as agent.beta=0.1.")
-        overrides[key.strip()] = parse_value(value)
-    return overrides
+    return {key: parse_value(text) for key, text in map(split_assignment, assignments)}
+
+
+def split_assignment(assignment: str) -> tuple[str, str]:
+    key, equals, text = assignment.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"'{assignment}' is not KEY=VALUE, such as agent.beta=0.1.")
+    return key.strip(), text

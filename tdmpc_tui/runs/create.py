@@ -27,13 +27,13 @@ class FolderTakenError(InputError):
     """A new run's folder already holds something."""
 
 
-def default_name(config: Config) -> str:
+def default_name(config: Config, tag: str = "") -> str:
     """`paper-fish-swim-s1`: the preset, then the task if the preset does not say it."""
     label = "" if config.preset.startswith("recipes/") else config.preset
     if config.task not in label:
         task = config.task.removeprefix(GYM_PREFIX).rpartition(":")[2]
-        label = f"{label}-{task}" if not label or not config.description else label
-    return re.sub(r"[^\w.]+", "-", label).strip("-.")[:80] + f"-s{config.seed}"
+        label = label if config.published else f"{label}-{task}"
+    return re.sub(r"[^\w.]+", "-", label).strip("-.")[:80] + f"-{tag}" * bool(tag) + f"-s{config.seed}"
 
 
 def usual_folder(config: Config) -> Path:
@@ -46,7 +46,7 @@ def chosen_folder(name: str | None, run_dir: str | os.PathLike[str] | None) -> P
         raise InputError("Give --name or --run-dir, not both.")
     if run_dir is not None:
         if not os.fspath(run_dir).strip():
-            raise InputError("--run-dir is empty.")
+            raise InputError("The folder's name is empty.")
         return full_path(run_dir)
     if name is None:
         return None
@@ -106,7 +106,8 @@ def _create(config: Config, folder: Path, weights: bytes | None, exist_ok: bool 
         if weights is not None:
             replace(run.initial_weights, weights)
         replace(folder / CONFIG, text.encode())
-        command = shlex.join([Path(sys.argv[0]).name, *sys.argv[1:]])
+        program = Path(sys.argv[0]).name.replace("__main__.py", "tdmpc")
+        command = shlex.join([program, *sys.argv[1:]])
         status = Status(state="stopped", host=socket.gethostname(), created=now, heartbeat=now)
         status.command = command.encode(errors="replace").decode()
         run.write_status(describe(status, config))

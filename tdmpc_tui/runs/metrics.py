@@ -28,7 +28,8 @@ class MetricsReader:
     """With `max_points`, a longer curve becomes means of equally many neighbours, followed by
     its newest points as logged. Memory then stays bounded however long the run is."""
 
-    def __init__(self, path: Path, max_points: int | None = None) -> None:
+    def __init__(self, path: Path, max_points: int | None = None, mentioning: str = "") -> None:
+        self._needle = json.dumps(mentioning).encode() if mentioning else b""
         self._path, self._max_points = path, max_points
         self.revision = 0  # grows whenever the curves change
         self.share_read = 0.0  # of the file, as of the last poll
@@ -55,7 +56,8 @@ class MetricsReader:
         self._offset += len(block)
         self._anchor = (self._anchor + block[-_ANCHOR_BYTES:])[-_ANCHOR_BYTES:]
         for line in block.split(b"\n")[:-1]:
-            self._add(_parse(line))
+            if self._needle in line:
+                self._add(_parse(line))
         for tag, curve in self.curves.items():
             if self._max_points and len(curve.values) > self._max_points:
                 self._sizes[tag] = _thin(curve, self._sizes.get(tag, []), self._max_points // 2)
@@ -114,8 +116,9 @@ def _parse(line: bytes) -> dict[str, Any]:
     return row if isinstance(row, dict) else {}
 
 
-def read_metrics(path: Path) -> dict[str, Curve]:
-    reader = MetricsReader(path)
+def read_metrics(path: Path, mentioning: str = "") -> dict[str, Curve]:
+    """With `mentioning`, only lines that have that tag are parsed, which is far quicker."""
+    reader = MetricsReader(path, mentioning=mentioning)
     while reader.poll():
         pass
     return reader.curves

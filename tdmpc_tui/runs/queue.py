@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
@@ -15,10 +15,9 @@ from .control import require_no_links
 from .files import replace
 from .folder import Run, try_lock
 from .shares import Limits, demand, this_machine
+from .slurm import release_orphans
 from .spool import Batch, Spool
 from .waiting import mark_queued, release
-
-__all__ = ["Limits", "enqueue", "revive"]
 
 
 def enqueue(runs: Sequence[Run], limits: Limits = Limits()) -> None:  # noqa: B008
@@ -56,12 +55,13 @@ def enqueue(runs: Sequence[Run], limits: Limits = Limits()) -> None:  # noqa: B0
         _ensure_dispatcher(spool)
 
 
-def revive(queued: Iterable[Run] = ()) -> None:
+def revive(queued: Sequence[Run]) -> None:
     """For watchers to call every few seconds, with the runs that they see as `queued`.
 
     It restarts a dispatcher that was killed. A run that nothing would ever start, such as a copy
     of a queued one, becomes `stopped`.
     """
+    release_orphans(queued)
     spool = Spool.of_user()
     with contextlib.suppress(OSError), spool.editing(wait=False) as held:
         if not held:

@@ -26,7 +26,7 @@ class Clock:
         self._origin -= seconds
 
     def seconds(self) -> float:
-        return time.monotonic() - self._origin
+        return round(time.monotonic() - self._origin, 6)
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:

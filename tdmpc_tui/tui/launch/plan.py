@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shlex
 from functools import cache
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from ...config.presets import load_preset
 from ...config.resolve import differences, named_overrides, resolve, to_table
 from ...config.schema import Config
+from ...config.sweeps import parse_seeds
 from ...config.tables import flatten, parse_value
 from ...config.tasks import GYM_PREFIX
 from ...errors import InputError
@@ -26,7 +26,7 @@ _machine = cache(this_machine)
 
 def plan_launch(runs_folder: Path, values: Values) -> Plan:
     words, overrides = assignments(values["overrides"])
-    seeds = parse_seeds(values["seeds"] or "1")
+    seeds = parse_seeds(values["seeds"] or "1", MAX_SEEDS)
     preset, task = values["preset"], ""
     if preset.lower().startswith(GYM_PREFIX):
         preset, task = "", preset
@@ -44,19 +44,6 @@ def plan_launch(runs_folder: Path, values: Values) -> Plan:
         commands.append(["train", *chosen, "--detach"])
     summary = f"{counted(len(seeds), 'run')} of {config.task} for {config.steps:,} env steps."
     return Plan(f"{summary} {config.description}".strip(), commands)
-
-
-def parse_seeds(text: str) -> list[int]:
-    seeds: dict[int, None] = {}
-    for part in re.sub(r"\s*-\s*", "-", text).replace(",", " ").split() or [text]:
-        match = re.fullmatch(r"(\d{1,10})(?:-(\d{1,10}))?", part)
-        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-        if not span:
-            raise InputError(f"Seeds: '{part}' is not a seed or a range, as in 1-3,7.")
-        if len(seeds) + len(span) > MAX_SEEDS:
-            raise InputError(f"Seeds: at most {MAX_SEEDS} can be started at once.")
-        seeds |= dict.fromkeys(span)
-    return list(seeds)
 
 
 def clone_values(run: Run) -> Values:

@@ -1,0 +1,169 @@
+"""A sweep: presets x arms x values x seeds, from a file and options, as named configs."""
+
+import hashlib
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import InputError, did_you_mean
+from .presets import PRESETS_DIR, is_file_name
+from .resolve import resolve
+from .schema import MAX_SEED, Config
+from .tables import Table, flatten, parse_value, read_toml, split_assignment
+from .tasks import normalize_name
+
+MAX_RUNS = 10_000
+_KEYS = ("description", "presets", "seeds", "steps", "set", "arms")
+_MAX_TAG = 100
+# One value of KEY=A,B: a comma inside quotes or brackets does not end it.
+_VALUE = re.compile(r"""((?:"[^"]*"|'[^']*'|\[[^\]]*\]|\{[^}]*\}|[^,])*)(?:,|$)""")
+
+
+class Point(NamedTuple):
+    config: Config
+    tag: str  # what sets it apart from its preset, fit for a folder's name
+
+
+@dataclass(frozen=True)
+class Sweep:
+    presets: tuple[str, ...] = ()
+    seeds: tuple[int, ...] = (1,)
+    steps: Any = None
+    values: Mapping[str, list[Any]] = field(default_factory=dict)  # by dotted key
+    arms: Mapping[str, Table] = field(default_factory=dict)
+    unnamed: frozenset[str] = frozenset()  # a file's fixed keys, which stay out of runs' names
+
+    def with_options(
+        self, presets: Iterable[str], seeds: str | None, steps: str | None, sets: Iterable[str]
+    ) -> "Sweep":
+        """Options replace what a file says."""
+        values: dict[str, list[Any]] = {}
+        for key, text in map(split_assignment, sets):
+            values.setdefault(key, []).extend(_split_values(key, text))
+        return replace(
+            self,
+            presets=tuple(presets) or self.presets,
+            seeds=self.seeds if seeds is None else parse_seeds(seeds),
+            steps=self.steps if steps is None else steps,
+            values={**self.values, **values},
+            unnamed=self.unnamed.difference(values),
+        )
+
+    def points(self) -> list[Point]:
+        """Every run, seed by seed, so that a sweep cut short has the same seeds in each arm."""
+        if not self.presets and "task" not in self.values:
+            raise InputError("Name a sweep file or a preset, as in --preset fish-swim --seeds 1-5.")
+        axes = [self.presets, self.arms, self.seeds, *self.values.values()]
+        if (count := math.prod(max(1, len(axis)) for axis in axes)) > MAX_RUNS:
+            raise InputError(f"That is {count:,} runs, and a sweep has at most {MAX_RUNS:,}.")
+        self._require_one_source()
+        settings = {point.config.model_dump_json(): point for point in self._settings()}
+        return [
+            Point(config.model_copy(update={"seed": seed}), tag)
+            for seed in self.seeds
+            for config, tag in settings.values()
+        ]
+
+    def _settings(self) -> Iterator[Point]:
+        arms, budget = self.arms or {"": {}}, {} if self.steps is None else {"steps": self.steps}
+        for preset, arm, *chosen in itertools.product(
+            self.presets or [None], arms, *self.values.values()
+        ):
+            values = dict(zip(self.values, chosen, strict=True))
+            label = {"group": arm} if arm else {}
+            config = resolve(preset, {**budget, **values, **arms[arm], **label})
+            named = sorted(values.keys() - self.unnamed - {"task"})
+            words = [f"{key.rpartition('.')[2]}-{values[key]}" for key in named]
+            yield Point(config, _tag([arm] * bool(arms[arm]) + words))
+
+    def _require_one_source(self) -> None:
+        taken = {"seed": "the seeds", **({} if self.steps is None else {"steps": "the steps"})}
+        for key in self.values.keys() & taken:
+            raise InputError(f"Setting {key} contradicts {taken[key]} of the sweep.")
+        taken |= dict.fromkeys(self.values, "a value that is set for every arm")
+        for arm, table in self.arms.items():
+            for key in table.keys() & taken:
+                raise InputError(f"{key} in the arm '{arm}' contradicts {taken[key]}.")
+
+
+def shipped_sweeps() -> list[str]:
+    return sorted(path.stem for path in (PRESETS_DIR / "sweeps").glob("*.toml"))
+
+
+def read_sweep(name: str) -> Sweep:
+    """A file of the user's, or a shipped sweep by its name."""
+    path = Path(name.strip()).expanduser()
+    if not is_file_name(name):
+        clean, shipped = normalize_name(name).removeprefix("sweeps/"), shipped_sweeps()
+        if clean not in shipped:
+            raise InputError(
+                f"'{name}' is neither a .toml file nor one of {', '.join(shipped)}."
+                f"{did_you_mean(clean, shipped)} For a preset, use --preset."
+            )
+        path = PRESETS_DIR / "sweeps" / f"{clean}.toml"
+    try:
+        return _from_table(read_toml(path), path.parent)
+    except InputError as error:
+        raise InputError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
+
+
+def _from_table(table: Table, folder: Path) -> Sweep:
+    for key in table.keys() - _KEYS:
+        hint = did_you_mean(key, _KEYS) or " Settings go under [set]."
+        raise InputError(f"a sweep has no key '{key}'.{hint}")
+    values, arms = table.get("set", {}), table.get("arms", {})
+    tables = [values, arms, *(arms.values() if isinstance(arms, dict) else ())]
+    if not all(isinstance(part, dict) for part in tables):
+        raise InputError("[set] and each [arms.NAME] are tables of settings.")
+    lists = {key: _listed(value) for key, value in flatten(values).items()}
+    presets = [str(name) for name in _listed(table.get("presets", []))]
+    for key in (key for key, listed in lists.items() if not listed):
+        raise InputError(f"{key} has no values.")
+    return Sweep(
+        tuple(str(folder / Path(p).expanduser()) if is_file_name(p) else p for p in presets),
+        parse_seeds(",".join(map(str, _listed(table.get("seeds", 1))))),
+        table.get("steps"),
+        lists,
+        {name: flatten(arm) for name, arm in arms.items()},
+        frozenset(key for key, listed in lists.items() if len(listed) == 1),
+    )
+
+
+def parse_seeds(text: str, at_most: int = MAX_RUNS) -> tuple[int, ...]:
+    """`1-3,7` as (1, 2, 3, 7)."""
+    seeds: dict[int, None] = {}
+    for part in re.sub(r"\s*(-|\u2013|\.\.)\s*", "-", text).replace(",", " ").split() or [text]:
+        match = re.fullmatch(r"(\d{1,10})(?:-(\d{1,10}))?", part)
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not span or span[-1] > MAX_SEED:
+            raise InputError(f"'{part}' is not a seed or a range of seeds, as in 1-3,7.")
+        if len(seeds) + len(span) > at_most:
+            raise InputError(f"That is more seeds than the limit of {at_most:,} runs.")
+        seeds |= dict.fromkeys(span)
+    return tuple(seeds)
+
+
+def _split_values(key: str, text: str) -> list[Any]:
+    parts = [part.strip() for part in _VALUE.findall(text) if part.strip()]
+    if not parts or any(re.fullmatch(r"0\d+", part) for part in parts):
+        raise InputError(
+            f"{key}={text} is not a list of values, as in A,B. Numbers take a decimal point, "
+            "and no thousands separators."
+        )
+    return [parse_value(part) for part in parts]
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _tag(words: list[str]) -> str:
+    """A digest stands in for whatever the folder's name would lose."""
+    exact = "-".join(words).replace(" ", "-")
+    safe = re.sub(r"[^\w.-]+", "-", exact).encode()[:_MAX_TAG].decode(errors="ignore")
+    digest = hashlib.sha256(exact.encode(errors="replace")).hexdigest()[:6]
+    return safe if safe == exact else f"{safe}-{digest}"
