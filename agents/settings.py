@@ -10,15 +10,25 @@ MAX_STEPS = 10**12
 
 _COUNT = re.compile(r"(\d{1,20}(\.\d{1,20})?|\.\d{1,20})(e\+?\d{1,2})? ?([kmb%]?)", re.ASCII)
 _THOUSANDS = re.compile(r"\d{1,3}([, ]\d{3})+", re.ASCII)
+_DOTTED = re.compile(r"[1-9]\d{0,2}\.\d{3}", re.ASCII)
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
+
+
+class _MaybeThousands(float):
+    """A number that was written like `100.000`."""
+
+
+def parse_float(text: str) -> float:
+    """For TOML's reader, which would turn a German 100.000 steps into 100 without a trace."""
+    return (_MaybeThousands if _DOTTED.fullmatch(text) else float)(text)
 
 
 def parse_steps(value: Any, budget: int | None = None) -> Any:
     """Read `100k`, `1e5`, `100_000` or, given a budget, a share of it such as `10%`."""
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
+    if isinstance(value, _MaybeThousands):
+        value = f"{value:.3f}"
     if not isinstance(value, str):
-        return value
+        return _whole(value)
     text = " ".join(value.lower().replace("_", "").split())
     if _THOUSANDS.fullmatch(text):
         return int(re.sub("[, ]", "", text))
@@ -28,7 +38,7 @@ def parse_steps(value: Any, budget: int | None = None) -> Any:
     number, unit = Decimal(match[1] + (match[3] or "")), match[4]
     if unit == "%" and budget is not None:
         return int(number * budget / 100)
-    if re.fullmatch(r"\d{1,3}\.\d{3}", text):
+    if _DOTTED.fullmatch(text):
         raise ValueError(f"the point could mark thousands: write {text.replace('.', '')}")
     if (steps := number * _UNITS[unit]) % 1:
         raise ValueError("expected a whole number of steps")
@@ -40,7 +50,7 @@ def _steps(value: Any, info: ValidationInfo) -> Any:
 
 
 def _whole(value: Any) -> Any:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    return int(value) if type(value) is float and value.is_integer() else value
 
 
 Steps = Annotated[int, Field(ge=0, le=MAX_STEPS), BeforeValidator(_steps)]

@@ -1,8 +1,10 @@
+import contextlib
 import os
 import shutil
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 
 import tdmpc_tui
@@ -12,16 +14,29 @@ from tdmpc_tui.runs.spool import Spool
 from .queues import drain
 from .support import TINY
 
+# Imported any later than absl, it would close the stream that pytest captures.
+with contextlib.suppress(ImportError):
+    import submitit  # noqa: F401
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("cuda"):
-        import torch
+_NO_GPU = "no GPU"
 
-        if not torch.cuda.is_available():
-            pytest.skip("no GPU")
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip(_NO_GPU)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """`.ci/run` installs all that the tests need, so there a skip would hide a fault."""
+    report = yield
+    if report.skipped and os.environ.get("TDMPC_NO_SKIPS") and _NO_GPU not in str(report.longrepr):
+        report.outcome = "failed"
+    return report
 
 
 @pytest.fixture(autouse=True)

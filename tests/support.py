@@ -7,6 +7,12 @@ import time
 from pathlib import Path
 
 import pytest
+import safetensors.torch
+import torch
+from click.testing import CliRunner
+
+from tdmpc_tui.cli import main
+from tdmpc_tui.runs.checkpoints import LEARNER, WEIGHTS, list_checkpoints
 
 TINY = Path(__file__).with_name("tiny.toml")
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
@@ -30,3 +36,29 @@ def wait_for(condition, seconds=120):
 
 def logged(run):
     return [json.loads(line) for line in run.metrics_path.read_text().splitlines()]
+
+
+def invoke(*arguments, **options):
+    """Run a command in this process, which saves importing torch again."""
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
+
+
+def start(*arguments, **options):
+    """The real command, left running."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen([*TDMPC, *map(str, arguments)], **pipes | options)
+
+
+def saved_tensors(run):
+    """Everything in the latest checkpoint but the replay, which the weights depend on anyway."""
+    latest = list_checkpoints(run)[0]
+    return {name: safetensors.torch.load(latest.read(name)) for name in (WEIGHTS, LEARNER)}
+
+
+def assert_same_run(first, second):
+    torch.testing.assert_close(saved_tensors(first), saved_tensors(second), rtol=0, atol=0)
+    untimed = [
+        [{k: v for k, v in line.items() if not k.startswith(("seconds", "speed"))} for line in log]
+        for log in (logged(first), logged(second))
+    ]
+    assert untimed[0] == untimed[1]

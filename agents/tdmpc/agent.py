@@ -108,7 +108,7 @@ class TDMPC:
         networks = self.networks
         if networks.normalizer:
             networks.normalizer.add(self._obs[1])
-        self.learner.mean_square_reward.add(self._reward.square(), self._continues)
+        self.learner.largest_reward.clamp_(min=self._reward.abs().max())
         bonus = torch.zeros_like(self._continues)
         if self.config.bonus == "curiosity":
             before, after = networks.model.h(networks.prepare(self._obs.flatten(0, 1))).chunk(2)
@@ -122,6 +122,6 @@ class TDMPC:
         return bonus
 
     def _absorbed(self) -> list[Tensor]:
-        owners = self.networks.normalizer, self._mean_bonus, self.learner.mean_square_reward
+        owners = self.networks.normalizer, self._mean_bonus
         statistics = [tensor for owner in owners if owner for tensor in owner.state().values()]
-        return [self._obs, self._bonus_sums, *statistics]
+        return [self._obs, self._bonus_sums, self.learner.largest_reward, *statistics]

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from ..bonuses.config import BonusSettings
 from ..settings import (
@@ -20,6 +20,12 @@ from ..settings import (
 
 Selection = Literal["dual", "mpc", "ddpg", "mpc-first", "ddpg-first", "even"]
 Width = Annotated[Count, Field(le=8192)]
+
+
+def _update_rate(value: Any, info: ValidationInfo) -> Any:
+    if value != "auto":
+        return value
+    return 1.0 if (info.context or {}).get("action_repeat", 1) >= 4 else 0.5
 
 
 class ModelConfig(Settings):
@@ -154,14 +160,15 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     """Env steps in which only the planner acts, unless `selection` is `ddpg`."""
     seed_steps: Steps = 20_000
     """Env steps of random actions before the first update."""
-    updates_per_decision: Annotated[float, Field(gt=0, le=100)] = 1.0
-    """Updates for each decision in each environment, the random ones included."""
+    updates_per_decision: Annotated[float, Field(gt=0, le=100), BeforeValidator(_update_rate)] = 1
+    """Updates for each decision in each environment, the random ones included. `auto` is 1 at an
+    action repeat of 4 or more, and 0.5 below that."""
     horizon: Annotated[Count, Field(le=100)] = 5
     """Decisions in a plan and in a training slice."""
     discount: Annotated[float, Field(gt=0, lt=1)] = 0.99
     """For each decision."""
     normalize_rewards: bool = False
-    """Whether the agent learns from rewards scaled to a running root mean square of 2, so that
+    """Whether the agent learns from rewards scaled so that the largest yet is 4, so that
     one set of weights and one temperature suit every task."""
     batch_size: Count = 512
     """Slices in an update."""

@@ -6,7 +6,6 @@ from torch import Tensor
 from ..common.acceleration import Routine
 from ..common.networks import random_shift
 from ..common.noise import Noise
-from ..common.normalizer import RunningMean
 from ..common.replay import RingReplay
 from ..common.samplers import PrioritizedSampler, Starts, UniformSampler
 from ..common.state import copy_into, join, part
@@ -16,8 +15,8 @@ from . import losses
 from .config import TDMPCConfig
 from .networks import Networks
 
-_REWARD_RMS = 2.0
-_REWARD_FLOOR = 0.05  # bounds the scale while a sparse task has paid nothing
+_NORMALIZED_REWARD = 4.0
+_SMALLEST_REWARD = 1e-3  # bounds the scale while a sparse task has paid nothing
 
 
 class Learner:
@@ -36,7 +35,7 @@ class Learner:
         rate, max_norm = config.learning_rate, config.max_grad_norm
         self._model_adam = Adam(networks.model_weights, rate, max_norm)
         self._actor_adam = Adam(networks.actor_weights, rate * config.policy_rate_ratio, max_norm)
-        self.mean_square_reward = RunningMean(accelerator.device)
+        self.largest_reward = torch.full((), _SMALLEST_REWARD, device=accelerator.device)
         self._updates = torch.zeros((), dtype=torch.long, device=accelerator.device)
 
         H, B, A = config.horizon, config.batch_size, networks.spec.action_size
@@ -92,16 +91,15 @@ class Learner:
             obs = random_shift(obs.flatten(0, 1), self.noise["shifts"]).view(obs.shape)
         reward = fields["reward"]
         if self._config.normalize_rewards:
-            reward = reward * (_REWARD_RMS / (self.mean_square_reward.value.sqrt() + _REWARD_FLOOR))
+            reward = reward * (_NORMALIZED_REWARD / self.largest_reward)
         reward = reward.add(fields["bonus"], alpha=self._config.beta / 2)
         obs = self._networks.prepare(obs)
         return losses.Batch(obs, fields["action"], reward, fields["terminal"], valid, starts.weight)
 
     def _fixed_state(self) -> State:
         optimisers = join(model=self._model_adam.state(), actor=self._actor_adam.state())
-        rewards = self.mean_square_reward.state()
-        tables = join(adam=optimisers, target=self.target.named(), rewards=rewards)
-        return tables | {"updates": self._updates}
+        scalars = {"updates": self._updates, "largest_reward": self.largest_reward}
+        return join(adam=optimisers, target=self.target.named()) | scalars
 
     def _changes(self) -> list[Tensor]:
         parts = self._networks.model_weights, self._networks.actor_weights, self.target

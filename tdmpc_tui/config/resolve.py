@@ -74,8 +74,10 @@ def validate(table: Table) -> Config:
     with contextlib.suppress(ValueError, TypeError):
         budget = int(parse_steps(table.get("steps", budget)))
     table = merge({"env": {"action_repeat": repeat}, "agent": {}}, table)
+    with contextlib.suppress(ValueError, TypeError):
+        repeat = int(table["env"]["action_repeat"])
     try:
-        return Config.model_validate(table, context={"budget": budget})
+        return Config.model_validate(table, context={"budget": budget, "action_repeat": repeat})
     except ValidationError as error:
         # A misspelt key also makes its real self missing, so unknown keys go first.
         worst = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")

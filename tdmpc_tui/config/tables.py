@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..agents.settings import parse_float
 from ..errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
@@ -18,7 +19,7 @@ def read_toml(path: Path) -> Table:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise InputError(f"{path} is over the limit of 1 MB for a config file.")
-        return tomllib.loads(content.decode("utf-8-sig"))
+        return tomllib.loads(content.decode("utf-8-sig"), parse_float=parse_float)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -78,7 +79,7 @@ def parse_value(text: str) -> Any:
     if "\n" in text or ("#" in text and text[0] not in "\"'[{"):
         return text
     try:
-        return tomllib.loads(f"value = {text}")["value"]
+        return tomllib.loads(f"value = {text}", parse_float=parse_float)["value"]
     except (ValueError, RecursionError):
         return text
 

@@ -60,7 +60,7 @@ class Request:
 
 def require_cluster() -> None:
     if find_spec("submitit") is None:
-        raise InputError('--slurm needs submitit: pip install "tdmpc-tui[slurm]"')
+        raise InputError("--slurm needs the extra `slurm`: pip install submitit")
     if shutil.which("sbatch") is None:
         raise InputError("--slurm needs Slurm's sbatch, which is not on this machine's PATH.")
 

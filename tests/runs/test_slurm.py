@@ -1,0 +1,85 @@
+"""Against a real Slurm: the one that `.ci/slurm` starts, and never the user's own cluster."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import tdmpc_tui
+from tdmpc_tui import InputError
+from tdmpc_tui.runs.folder import runs_under
+from tdmpc_tui.runs.slurm import Request
+
+from ..support import TINY, assert_same_run, invoke, wait_for
+
+
+def slurm(*words):
+    return subprocess.check_output(words, text=True).strip()
+
+
+@pytest.fixture
+def cluster():
+    conf = Path(os.environ.get("SLURM_CONF", ""))
+    if not (conf.is_file() and "ClusterName=tests" in conf.read_text()):
+        pytest.skip("needs the single-node Slurm that .ci/slurm starts")
+    yield
+    slurm("scancel", "--me")
+
+
+def test_an_array_finishes_and_odd_names_stay_text(cluster, _finished):
+    folder = Path("it's $(touch sprung) %j\n#SBATCH --bad")
+    options = "--seeds", "1-2", "--runs-dir", folder, "--partition", "usual", "--account", "lab"
+    result = invoke("sweep", "--preset", TINY, "--slurm", "--time", "5m", "--wait", *options)
+    assert result.exit_code == 0, result.output
+    assert_same_run(runs_under(folder.absolute())[0], _finished)
+    assert not Path("sprung").exists()
+
+
+def test_out_of_time_and_pre_empted_it_goes_on_and_stopped_it_does_not(cluster, runs):
+    assert invoke("sweep", "--preset", TINY, "--steps", "1M", "--slurm").exit_code == 0
+    (run,), job = runs_under(runs), slurm("squeue", "--noheader", "--format=%i")
+
+    def training_in_a_new_process():
+        before = run.status()
+        wait_for(lambda: (now := run.status()).pid != before.pid and now.env_step > before.env_step)
+
+    training_in_a_new_process()
+    slurm("scancel", "--signal=USR2", job)  # what Slurm sends ahead of the time limit
+    training_in_a_new_process()
+    slurm("sbatch", "--partition=urgent", "--exclusive", "--output=/dev/null", "--wrap=sleep 1")
+    wait_for(lambda: run.status().state == "queued")
+    assert json.loads(invoke("runs", "--json").stdout)[0]["state"] == "queued"
+    training_in_a_new_process()
+    assert invoke("stop", run.path).exit_code == 0
+    wait_for(lambda: not slurm("squeue", "--noheader"))
+    assert run.status().state == "stopped"
+    assert run.log_path.read_text().count("Resuming at step") == 2
+
+    end = {"episodes": run.status().env_step // 80 + 4}
+    whole = tdmpc_tui.train(TINY, steps="1M", overrides=end)
+    assert_same_run(tdmpc_tui.resume(run, overrides=end), whole)
+
+
+def test_a_refused_or_cancelled_job_leaves_no_run_waiting(cluster, runs):
+    refused = invoke("sweep", "--preset", TINY, "--slurm", "--partition", "nowhere")
+    assert (refused.exit_code, "partition" in refused.stderr) == (1, True)
+    assert runs_under(runs)[0].status().state == "stopped"
+    slurm("sbatch", "--partition=urgent", "--exclusive", "--output=/dev/null", "--wrap=sleep 600")
+    invoke("sweep", "--preset", TINY, "--slurm", "--seeds", "1-2")
+    slurm("scancel", slurm("squeue", "--noheader", "--array", "-p", "usual", "-o", "%i").split()[0])
+    assert [row["state"] for row in json.loads(invoke("runs", "--json").stdout)] == ["stopped", "queued"]
+
+
+@pytest.mark.parametrize(
+    ("text", "minutes"), [("90", 90), ("4h", 240), ("2:30:00", 150), ("1-00:00:01", 1441)]
+)
+def test_times(text, minutes):
+    assert Request(time=text).minutes() == minutes
+
+
+@pytest.mark.parametrize("bad", [{"time": "2:30"}, {"account": "a\nrm x"}, {"partition": "--x"}])
+def test_what_is_unclear_or_not_a_name_is_refused(bad):
+    with pytest.raises(InputError, match=next(iter(bad))):
+        Request(**bad).check()

@@ -1,0 +1,43 @@
+"""What is installed, and what each entry point imports."""
+
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+HEAVY = {"torch", "mujoco", "dm_control", "gymnasium", "matplotlib"}
+
+
+def imported_by(code):
+    script = f"import sys\n{code}\nprint(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-P", "-c", script], text=True).split())
+
+
+def test_the_tui_and_the_quick_commands_load_no_torch_or_simulator():
+    assert not HEAVY & imported_by(
+        "import importlib, pkgutil, tdmpc_tui.tui, tdmpc_tui.cli\n"
+        "for module in pkgutil.walk_packages(tdmpc_tui.tui.__path__, 'tdmpc_tui.tui.'):\n"
+        "    importlib.import_module(module.name)\n"
+        "for words in ('runs', 'presets fish-swim', 'sweep figure-4 --dry-run'):\n"
+        "    tdmpc_tui.cli.main(words.split(), standalone_mode=False)"
+    )
+
+
+def test_the_wheel_holds_every_file_under_one_name(tmp_path):
+    source = tmp_path / "source"
+    for name in ("agents", "presets", "tdmpc_tui"):
+        shutil.copytree(ROOT / name, source / name, True, shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    expected = {
+        path.relative_to(source).as_posix().removeprefix("tdmpc_tui/")
+        for path in source.glob("*/**/*.*")
+        if path.relative_to(source).parts[:2] not in [("tdmpc_tui", n) for n in ("agents", "presets")]
+    }
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", source]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
+        names = {name for name in wheel.namelist() if ".dist-info" not in name}
+    assert names == {f"tdmpc_tui/{name}" for name in expected}
