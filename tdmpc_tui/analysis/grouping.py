@@ -33,10 +33,15 @@ class RunGroup:
         return _digest(self.settings)
 
 
-def essential_settings(run: Run, config: Config) -> Table:
+def config_digest(config: Config) -> str:
+    """The same for every seed of an experiment."""
+    return _digest(_essentials(config))
+
+
+def _essentials(config: Config, run: Run | None = None) -> Table:
     flat = flatten(to_table(config))
     settings = {key: value for key, value in flat.items() if not is_under(key, INCIDENTALS)}
-    return settings | ({"init_from": True} if run.initial_weights.exists() else {})
+    return settings | ({"init_from": True} if run and run.initial_weights.exists() else {})
 
 
 def group_runs(runs: Iterable[Run]) -> list[RunGroup]:
@@ -45,7 +50,7 @@ def group_runs(runs: Iterable[Run]) -> list[RunGroup]:
     Different `group` labels keep runs apart. A run with none joins the one label of its config.
     """
     configs = {run: run.config() for run in runs}
-    settings = {run: essential_settings(run, config) for run, config in configs.items()}
+    settings = {run: _essentials(config, run) for run, config in configs.items()}
     digests = {run: _digest(table) for run, table in settings.items()}
     labels = defaultdict(set)
     for run, config in configs.items():

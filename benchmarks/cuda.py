@@ -1,0 +1,42 @@
+"""Check the CUDA path against the plain reference, and time it. It takes a few minutes."""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+import ledger
+import speed
+import torch
+
+from tdmpc_tui.config.resolve import resolve
+from tdmpc_tui.training.timing import measure
+
+ON_GPU = {"runtime.device": "cuda"}
+WALKER = {"agent.updates_per_decision": 1, "env.action_repeat": 2}
+
+
+def record(name: str, row: dict) -> None:
+    ledger.append(name, [row])
+    print(row, flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--no-tests", action="store_true")
+    options = parser.parse_args()
+    if not torch.cuda.is_available():
+        sys.exit("There is no CUDA card here.")
+    if not options.no_tests:
+        tests = [Path(__file__).parent.parent / "tests" / name for name in ("agents", "training")]
+        subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "cuda", *tests], check=True)
+    for compiling in ("off", "on"):
+        settings = ON_GPU | {"runtime.compile": compiling}
+        for preset in speed.PRESETS:
+            torch.compiler.reset()
+            record("speed", speed.compare(preset, settings, seconds=0.2))
+        for preset in ("walker-walk", "large/walker-walk"):
+            torch.compiler.reset()
+            figures = measure(resolve(preset, settings | WALKER), seconds=4)
+            rounded = {k: round(x, 3) if isinstance(x, float) else x for k, x in figures.items()}
+            record("throughput", {"preset": preset} | rounded)

@@ -1,0 +1,68 @@
+"""Train the runs of sweep files, and keep each one's evaluations in results/SWEEP.csv.
+
+`tdmpc report` reads those files. A run that any of them already holds is not trained again, and
+one that was cut off is resumed.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import ledger
+
+from tdmpc_tui.analysis.grouping import config_digest
+from tdmpc_tui.config.resolve import to_toml
+from tdmpc_tui.config.schema import Config
+from tdmpc_tui.config.sweeps import read_sweep
+from tdmpc_tui.runs.folder import Run, runs_folder
+from tdmpc_tui.runs.metrics import read_metrics
+
+_FIGURES = ("env_step", "seconds", "return", "hardware")
+
+
+def known(job: dict, steps: int) -> list[dict]:
+    for path in ledger.RESULTS.glob("*.csv"):
+        key = job["config"], str(job["seed"])
+        rows = [row for row in ledger.read(path.stem) if (row.get("config"), row.get("seed")) == key]
+        if rows and int(rows[-1]["env_step"]) >= steps:
+            return [{name: row[name] for name in _FIGURES} for row in rows]
+    return []
+
+
+def train(job: dict, config: Config, core: int) -> list[dict]:
+    run = Run(runs_folder() / f"{config.task}-{job['config']}-s{config.seed}")
+    run.path.parent.mkdir(parents=True, exist_ok=True)
+    (preset := run.path.with_suffix(".toml")).write_text(to_toml(config))
+    command = ["taskset", "-c", str(core), sys.executable, "-m", "tdmpc_tui", "train"]
+    command += ["--preset", str(preset), "--run-dir", str(run.path), "--resume-if-exists"]
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+    subprocess.run(command, env=one_thread, stdout=subprocess.DEVNULL, check=True)
+    curve, hardware = read_metrics(run.metrics_path)["eval/return"], run.status().runtime.hardware
+    points = zip(curve.steps, curve.seconds, curve.values, strict=True)
+    figures = [(int(step), round(time, 1), round(value, 1), hardware) for step, time, value in points]
+    return [dict(zip(_FIGURES, row, strict=True)) for row in figures]
+
+
+def complete(file: Path, seeds: str | None) -> None:
+    configs = {
+        (config.group or config.preset, config.task, config.seed, config_digest(config)): config
+        for config, _ in read_sweep(str(file)).with_options([], seeds, None, []).points()
+    }
+
+    def measure(job: dict, core: int) -> list[dict]:
+        config = configs[tuple(job.values())]
+        return known(job, config.steps) or train(job, config, core)
+
+    jobs = [dict(zip(("name", "task", "seed", "config"), key, strict=True)) for key in configs]
+    ledger.complete(file.stem, jobs, measure)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sweeps", nargs="+", type=Path, metavar="benchmarks/sweeps/FILE.toml")
+    parser.add_argument("--seeds", help="instead of each file's own")
+    options = parser.parse_args()
+    for sweep in options.sweeps:
+        complete(sweep, options.seeds)
