@@ -50,13 +50,14 @@ def summarise() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--entrants", nargs="+", choices=ENTRANTS, default=list(ENTRANTS))
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
     parser.add_argument("--limit", type=float, default=300, help="seconds")
     options = parser.parse_args()
     jobs = [
         {"entrant": entrant, "task": task, "seed": seed}
         for seed in options.seeds
-        for task in TASKS
+        for task in options.tasks
         for entrant in options.entrants
     ]
     ledger.complete("race", jobs, lambda job, core: measure(job, core, options.limit))

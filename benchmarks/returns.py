@@ -25,7 +25,9 @@ _FIGURES = ("env_step", "seconds", "return", "hardware")
 def known(job: dict, steps: int) -> list[dict]:
     for path in ledger.RESULTS.glob("*.csv"):
         key = job["config"], str(job["seed"])
-        rows = [row for row in ledger.read(path.stem) if (row.get("config"), row.get("seed")) == key]
+        rows = [
+            row for row in ledger.read(path.stem) if (row.get("config"), row.get("seed")) == key
+        ]
         if rows and int(rows[-1]["env_step"]) >= steps:
             return [{name: row[name] for name in _FIGURES} for row in rows]
     return []
@@ -41,7 +43,9 @@ def train(job: dict, config: Config, core: int) -> list[dict]:
     subprocess.run(command, env=one_thread, stdout=subprocess.DEVNULL, check=True)
     curve, hardware = read_metrics(run.metrics_path)["eval/return"], run.status().runtime.hardware
     points = zip(curve.steps, curve.seconds, curve.values, strict=True)
-    figures = [(int(step), round(time, 1), round(value, 1), hardware) for step, time, value in points]
+    figures = [
+        (int(step), round(time, 1), round(value, 1), hardware) for step, time, value in points
+    ]
     return [dict(zip(_FIGURES, row, strict=True)) for row in figures]
 
 

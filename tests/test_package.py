@@ -34,7 +34,8 @@ def test_the_wheel_holds_every_file_under_one_name(tmp_path):
     expected = {
         path.relative_to(source).as_posix().removeprefix("tdmpc_tui/")
         for path in source.glob("*/**/*.*")
-        if path.relative_to(source).parts[:2] not in [("tdmpc_tui", n) for n in ("agents", "presets")]
+        if path.relative_to(source).parts[:2]
+        not in [("tdmpc_tui", n) for n in ("agents", "presets")]
     }
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", source]
     subprocess.run(build, check=True, capture_output=True)

@@ -94,7 +94,7 @@ class ImageEncoder(nn.Module):
         self.output = Linear(channels * side * side, outputs)
 
     def forward(self, images: Tensor) -> Tensor:
-        x = images.to(self.output.weight.dtype, memory_format=torch.channels_last) / 255
+        x = images.to(self.output.weight.dtype, memory_format=torch.channels_last).div_(255)
         for convolution in self.convolutions:
             x = convolution(x).relu_()
         return self.output(x.flatten(1))

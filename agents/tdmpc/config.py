@@ -117,8 +117,9 @@ class LossConfig(Settings):
     """The DDPG policy learns on this many of a slice's latents, at most `agent.horizon` + 1."""
     saturation: NonNegative = 0.0
     """The weight of a penalty on the policy's output before its tanh, which keeps it learning."""
-    imitation: NonNegative = 0.0
-    """The weight of a pull of the policy towards the actions that were taken."""
+    bootstrap_encoder: Literal["online", "target"] = "online"
+    """Which encoder the TD target sees the next observation through. The consistency loss needs
+    the target's anyway, so `target` saves a pass."""
 
 
 class TDMPCConfig(BonusSettings, AgentConfig):

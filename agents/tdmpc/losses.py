@@ -43,11 +43,12 @@ def model_loss(
 
     with torch.no_grad():
         following = batch.obs[1:].flatten(0, 1)
-        encoded = model.h(following)
+        encoded = latent_target = target.h(following)
+        if config.loss.bootstrap_encoder == "online":
+            encoded = model.h(following)
         action = perturb(actor(encoded), config.noise.smoothing * noise.flatten(0, 1))
         bootstrap = target.min_Q(encoded, action).view(H, B) * ~batch.terminal
         td_target = batch.reward + config.discount * bootstrap
-        latent_target = target.h(following).view(H, B, -1)
 
     rollout, rewards, endings = [model.h(batch.obs[0])], [], []
     for action in batch.action:
@@ -62,7 +63,7 @@ def model_loss(
     terms = {  # each [H, B]
         "reward": (torch.stack(rewards) - batch.reward).square(),
         "value": td_errors.square().sum(0),
-        "consistency": prediction_error(latents[1:], latent_target),
+        "consistency": prediction_error(latents[1:], latent_target.view(H, B, -1)),
     }
     weights = [config.loss.reward, config.loss.value, config.loss.consistency]
     if endings:
@@ -86,9 +87,12 @@ def model_loss(
 
 
 def policy_loss(
-    config: TDMPCConfig, critic: TOLD, actor: Actor, latents: Tensor, batch: Batch, noise: Tensor
+    config: TDMPCConfig, critic: TOLD, actor: Actor, latents: Tensor, valid: Tensor, noise: Tensor
 ) -> Tensor:
-    """-sum_t decay^t min Q(z_t, pi(z_t)), over as many latents as the [T, B, A] noise covers."""
+    """-sum_t decay^t min Q(z_t, pi(z_t)), over as many latents as the [T, B, A] noise covers.
+
+    Beyond the paper: the penalty of `loss.saturation`.
+    """
     T, B, _ = noise.shape
     latents = latents[:T].flatten(0, 1)
     unbounded = actor.unbounded(latents)
@@ -96,9 +100,7 @@ def policy_loss(
     costs = -critic.min_Q(latents, action)
     if config.loss.saturation:
         costs = costs + config.loss.saturation * unbounded.square().sum(-1)
-    if config.loss.imitation:
-        costs = costs + config.loss.imitation * (action - batch.action[0]).square().sum(-1)
-    reached = torch.cat([batch.valid[:1], batch.valid])[:T]
+    reached = torch.cat([valid[:1], valid])[:T]
     return (costs.view(T, B) * (_decays(config, T, noise.device) * reached)).sum() / B
 
 

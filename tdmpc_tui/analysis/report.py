@@ -63,12 +63,16 @@ class Report:
 
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            write_curves(folder / "curves.csv", [g for g in self.groups if not g.baseline], self.metric)
+            write_curves(
+                folder / "curves.csv", [g for g in self.groups if not g.baseline], self.metric
+            )
             _write_records(folder / "summary.csv", self.summaries)
             _write_records(folder / "comparisons.csv", self.comparisons)
             (folder / "report.md").write_text(self._markdown(), encoding="utf-8")
             for axis, name in _PLOTS.items():
-                plot(self.groups, axis, self.metric, [folder / f"{name}.{x}" for x in ("png", "svg")])
+                plot(
+                    self.groups, axis, self.metric, [folder / f"{name}.{x}" for x in ("png", "svg")]
+                )
         except OSError as error:
             raise InputError(f"Cannot write the report in {folder}: {error.strerror}.") from None
 

@@ -46,7 +46,9 @@ def _from_runs(runs: Iterable[Run], metric: str) -> list[Group]:
         else:
             log.warning("Left out: %s has not logged %s.", run.name, metric)
     return [
-        Group(group.name, group.task, tuple(map(traces.__getitem__, group.runs)), False, group.digest)
+        Group(
+            group.name, group.task, tuple(map(traces.__getitem__, group.runs)), False, group.digest
+        )
         for group in group_runs(traces)
     ]
 

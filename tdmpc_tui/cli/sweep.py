@@ -125,4 +125,6 @@ def _wait(runs: Sequence[Run]) -> None:
         say("No longer waiting. The runs go on, until `tdmpc stop` stops them.", err=True)
         raise
     if unfinished:
-        raise RunError(f"{unfinished} of {len(runs)} runs did not finish. The same command retries.")
+        raise RunError(
+            f"{unfinished} of {len(runs)} runs did not finish. The same command retries."
+        )

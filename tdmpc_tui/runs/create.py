@@ -33,7 +33,9 @@ def default_name(config: Config, tag: str = "") -> str:
     if config.task not in label:
         task = config.task.removeprefix(GYM_PREFIX).rpartition(":")[2]
         label = label if config.published else f"{label}-{task}"
-    return re.sub(r"[^\w.]+", "-", label).strip("-.")[:80] + f"-{tag}" * bool(tag) + f"-s{config.seed}"
+    return (
+        re.sub(r"[^\w.]+", "-", label).strip("-.")[:80] + f"-{tag}" * bool(tag) + f"-s{config.seed}"
+    )
 
 
 def usual_folder(config: Config) -> Path:

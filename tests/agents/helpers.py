@@ -38,7 +38,9 @@ def scramble(agent):
     weights = {name: value.cpu() for name, value in agent.weights().items()}
     for name in weights:
         if not name.startswith("normalizer"):
-            weights[name] = weights[name] + 0.1 * torch.randn(weights[name].shape, generator=generator)
+            weights[name] = weights[name] + 0.1 * torch.randn(
+                weights[name].shape, generator=generator
+            )
     agent.load_weights(weights)
 
 

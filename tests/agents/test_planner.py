@@ -16,7 +16,9 @@ def search(model, start, iterations=12):
     mean, std = torch.zeros(H, N, A), torch.full((H, N, A), CONFIG.max_std)
     for _ in range(iterations):
         noise = torch.randn(H, N, CONFIG.samples, A), torch.randn(N, CONFIG.samples + 2, A)
-        found = planner.refit(model, CONFIG, start, mean, std, proposals, *noise, torch.tensor(0.02))
+        found = planner.refit(
+            model, CONFIG, start, mean, std, proposals, *noise, torch.tensor(0.02)
+        )
         mean, std = found.mean, found.std
     return found
 

@@ -75,7 +75,9 @@ def test_updates_agree(accelerator):
         expected, errors = plain.update(*batch, noise)
         assert_close(losses, expected, **CLOSE)
         priorities = after["priorities"].flatten()[starts.row * 2 + starts.env].cpu()
-        assert_close(priorities, (errors + 1e-6) ** 0.6, rtol=0.1, atol=0)  # repeats keep the higher
+        assert_close(
+            priorities, (errors + 1e-6) ** 0.6, rtol=0.1, atol=0
+        )  # repeats keep the higher
     assert starts.weight.min() < 0.99
 
     ours = Networks(agent.config.model, *SPEC.obs_shape, SPEC.action_size)

@@ -63,7 +63,11 @@ def test_runs_group_by_config_and_their_export_outlives_them(finished, runs):
     Path("SAC/cartpole-swingup.csv").write_text(CSV)
     first = report("runs", "--baseline", "SAC/cartpole-swingup.csv")
     rows = {row["name"]: row for row in first["groups"]}
-    assert {name: row["seeds"] for name, row in rows.items()} == {"tiny": 2, "=$a_b$ <i>|": 1, "SAC": 2}
+    assert {name: row["seeds"] for name, row in rows.items()} == {
+        "tiny": 2,
+        "=$a_b$ <i>|": 1,
+        "SAC": 2,
+    }
     finals = [logged(run)[-1]["eval/return"] for run in (finished, second)]
     assert (rows["tiny"]["final_mean"], rows["SAC"]["final_mean"]) == (np.mean(finals), 500.5)
     for name in ("curves-steps", "curves-time"):
@@ -84,7 +88,9 @@ def test_runs_group_by_config_and_their_export_outlives_them(finished, runs):
         "\ufeff" + CSV.replace("\n", "\r\n"),
         CSV.replace(",", ";").replace(".", ",").replace("20000", "20.000"),
         CSV.replace(",", "\t"),
-        "Results,,\n" + CSV.replace("20000", '"20,000"').replace("step,reward", "Step, Reward") + ",,\n",
+        "Results,,\n"
+        + CSV.replace("20000", '"20,000"').replace("step,reward", "Step, Reward")
+        + ",,\n",
         CSV.replace("20000", "2.00E+04").replace(",1\n", ",1.0\n"),
     ],
 )

@@ -115,7 +115,9 @@ def test_runs_lists_a_moved_run(finished, tmp_path):
 
 def test_a_printed_preset_is_accepted_back():
     Path("copy.toml").write_text(invoke("presets", "paper/fish-swim").stdout)
-    printed = (json.loads(invoke("presets", p, "--json").stdout) for p in ("copy.toml", "paper/fish-swim"))
+    printed = (
+        json.loads(invoke("presets", p, "--json").stdout) for p in ("copy.toml", "paper/fish-swim")
+    )
     assert next(printed) | {"preset": ""} == next(printed) | {"preset": ""}
 
 

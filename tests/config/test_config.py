@@ -29,7 +29,9 @@ def test_every_preset_resolves_and_survives_being_printed():
 def test_the_recipe_has_no_tricks_for_single_tasks():
     for name in SUITE_TASKS:
         config = resolve(name, {"steps": "100k"})
-        recipes = [resolve(f"recipes/{r}", {"task": name, "steps": "100k"}) for r in ("tuned", "wide")]
+        recipes = [
+            resolve(f"recipes/{r}", {"task": name, "steps": "100k"}) for r in ("tuned", "wide")
+        ]
         assert (config.agent, config.env) in [(recipe.agent, recipe.env) for recipe in recipes]
 
 
@@ -60,7 +62,9 @@ def test_files_as_editors_save_them(text, tmp_path, monkeypatch):
 
 
 def test_shares_of_the_budget_are_frozen_and_the_paper_keeps_its_period():
-    tuned, paper = (resolve(name, {"steps": "40k"}).agent for name in ("fish-swim", "paper/fish-swim"))
+    tuned, paper = (
+        resolve(name, {"steps": "40k"}).agent for name in ("fish-swim", "paper/fish-swim")
+    )
     assert (tuned.warmup, tuned.epsilon_period) == (4000, 20_000)
     assert (paper.warmup, paper.epsilon_period) == (4000, 250_000)
 

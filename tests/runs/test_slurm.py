@@ -69,7 +69,10 @@ def test_a_refused_or_cancelled_job_leaves_no_run_waiting(cluster, runs):
     slurm("sbatch", "--partition=urgent", "--exclusive", "--output=/dev/null", "--wrap=sleep 600")
     invoke("sweep", "--preset", TINY, "--slurm", "--seeds", "1-2")
     slurm("scancel", slurm("squeue", "--noheader", "--array", "-p", "usual", "-o", "%i").split()[0])
-    assert [row["state"] for row in json.loads(invoke("runs", "--json").stdout)] == ["stopped", "queued"]
+    assert [row["state"] for row in json.loads(invoke("runs", "--json").stdout)] == [
+        "stopped",
+        "queued",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,9 @@ def test_a_file_is_the_product_of_its_axes_and_options_replace_its_values():
     assert len({(p.config.task, p.tag, p.config.seed) for p in points}) == len(points) == 24
     kinds = {(c.group, c.agent.bonus, c.agent.tau, c.steps) for c, _ in points}
     assert kinds == {("method", "curiosity", 0.5, 20_000), ("=plain/β", "none", 0.5, 20_000)}
-    (first, _) = read_sweep("mine.toml").with_options(["fish-swim"], "7", "1e3", ["agent.beta=0"]).points()
+    (first, _) = (
+        read_sweep("mine.toml").with_options(["fish-swim"], "7", "1e3", ["agent.beta=0"]).points()
+    )
     assert (first.tag, first.config.seed, first.config.steps) == ("beta-0", 7, 1000)
 
 

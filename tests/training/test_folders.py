@@ -77,7 +77,9 @@ def test_init_from_starts_with_the_weights_and_outlives_their_run(finished):
 
 def test_the_best_and_the_newest_checkpoints_are_kept():
     run = tdmpc_tui.train(TINY, overrides={"eval.every": 80, "checkpoint.keep": 2})
-    scores = {line["env_step"]: line["eval/return"] for line in logged(run) if "eval/return" in line}
+    scores = {
+        line["env_step"]: line["eval/return"] for line in logged(run) if "eval/return" in line
+    }
     best = max(scores, key=scores.get)
     assert {saved.env_step for saved in list_checkpoints(run)} == {best, 560, 640}
     assert tdmpc_tui.evaluate(run, checkpoint="best").mean == scores[best]

@@ -1,0 +1,105 @@
+"""What keeping a run safe costs: memory, the share of time spent saving, and the time to stop."""
+
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import ledger
+import psutil
+
+import tdmpc_tui
+from tdmpc_tui.runs.folder import Run
+from tdmpc_tui.training.loop import Loop
+from tdmpc_tui.training.trainer import Trainer
+
+sys.path.append(str(Path(__file__).parent.parent))
+from tests.support import TINY, start, wait_for
+
+
+def memory_by_step(folder: Path, *options: object) -> dict[int, float]:
+    process, megabytes = (
+        start("train", "--run-dir", folder, *options, stdout=subprocess.DEVNULL),
+        {},
+    )
+    watched = psutil.Process(process.pid)
+    while process.poll() is None:
+        if (status := Run(folder).status()).state == "running":
+            megabytes[status.env_step] = watched.memory_info().rss / 1e6
+        time.sleep(0.1)
+    assert process.returncode == 0
+    return megabytes
+
+
+def flatness(folder: Path) -> dict[str, float]:
+    """A tiny config whose replay is full after 2,000 steps, for ten times 10,000 steps."""
+    sets = "agent.replay.capacity=2000", "eval.every=5000", "checkpoint.every=1000"
+    readings = memory_by_step(
+        folder, "--preset", TINY, "--steps=100k", *(f"--set={s}" for s in sets)
+    )
+    return {
+        f"tiny: MB up to {steps:,} steps": max(mb for at, mb in readings.items() if at <= steps)
+        for steps in (10_000, 50_000, 100_000)
+    }
+
+
+def default_memory(folder: Path) -> dict[str, float]:
+    readings = memory_by_step(folder, "--preset", "fish-swim", "--steps", "24k")
+    return {"fish-swim: peak MB": max(readings.values())}
+
+
+def saving_share(folder: Path, held: int) -> dict[str, float]:
+    """The share of 20,000 steps of fish-swim, when the replay already holds `held` steps."""
+    save, step, spent, marks = Loop._save, Trainer.step, [0.0], []
+
+    def timed(loop: Loop, **options: float) -> None:
+        started = time.perf_counter()
+        save(loop, **options)
+        spent[0] += time.perf_counter() - started
+
+    def marking(trainer: Trainer) -> list:
+        if trainer.envs.env_step < held + 100:  # the replay is filled with no updates owed for it
+            trainer.agent._decisions, spent[0] = 0, 0.0
+            marks[:] = [time.perf_counter()]
+        return step(trainer)
+
+    Loop._save, Trainer.step = timed, marking
+    settings = {"agent.seed_steps": held, "agent.replay.capacity": "10M", "eval.every": 0}
+    tdmpc_tui.train("fish-swim", steps=held + 20_000, run_dir=folder, overrides=settings)
+    Loop._save, Trainer.step = save, step
+    share = spent[0] / (time.perf_counter() - marks[0])
+    return {f"fish-swim: % of time saving, after {held:,} steps": 100 * share}
+
+
+def stopping(folder: Path, preset: str) -> dict[str, float]:
+    process = start("train", "--preset", preset, "--run-dir", folder, "--set=agent.seed_steps=1000")
+    wait_for(lambda: Run(folder).status().env_step >= 1000)
+    asked = time.perf_counter()
+    process.send_signal(signal.SIGTERM)
+    assert process.wait() == 143
+    return {f"{preset}: seconds to stop": time.perf_counter() - asked}
+
+
+MEASURES = {
+    "flatness": flatness,
+    "memory": default_memory,
+    "saving": lambda folder: saving_share(folder, 100_000),
+    "saving x10": lambda folder: saving_share(folder, 1_000_000),
+    **{
+        f"stopping {preset}": lambda folder, preset=preset: stopping(folder, preset)
+        for preset in ("fish-swim", "paper/dog-run", "pixels/cartpole-swingup")
+    },
+}
+
+if __name__ == "__main__":
+    done = {row["measure"] for row in ledger.read("upkeep")}
+    for name in [name for name in MEASURES if name not in done]:
+        with tempfile.TemporaryDirectory() as scratch:
+            figures = MEASURES[name](Path(scratch, "run"))
+        rows = [
+            {"measure": name, "what": what, "value": round(x, 2)} for what, x in figures.items()
+        ]
+        ledger.append("upkeep", rows)
+        print(rows, flush=True)

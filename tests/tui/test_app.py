@@ -1,0 +1,181 @@
+"""The app under Textual's pilot, on run folders."""
+
+import asyncio
+import functools
+import json
+import math
+import time
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tdmpc_tui.runs.folder import runs_under
+from tdmpc_tui.tui.app import TdmpcApp
+from tdmpc_tui.tui.plots.chart import Chart, Line, PlotOptions
+from tdmpc_tui.tui.plots.drawing import draw_chart
+from tdmpc_tui.tui.workspace import Workspace
+
+from .folders import episode, made_up_run
+
+PATIENCE = 20
+
+
+def asynchronous(test):
+    return functools.wraps(test)(lambda **fixtures: asyncio.run(test(**fixtures)))
+
+
+def opened(runs, size=(80, 24)):
+    return TdmpcApp(Workspace(runs)).run_test(size=size, notifications=True)
+
+
+def screen(pilot):
+    return "\n".join(strip.text for strip in pilot.app.screen._compositor.render_strips())
+
+
+async def see(pilot, *texts, gone=""):
+    deadline = time.monotonic() + PATIENCE
+    while not all(text in screen(pilot) for text in texts) or (gone and gone in screen(pilot)):
+        assert time.monotonic() < deadline, screen(pilot)
+        await pilot.pause(0.05)
+
+
+@asynchronous
+async def test_with_no_runs_it_says_how_to_start_and_then_notices_one(runs):
+    async with opened(runs) as pilot:
+        await see(pilot, "No runs under", "tdmpc train --preset")
+        made_up_run(runs / "nested" / "late")
+        await see(pilot, "nested/late", gone="No runs under")
+
+
+@asynchronous
+async def test_three_panels_and_the_published_marks_fit_in_80_by_24(runs):
+    made_up_run(runs / "a")
+    async with opened(runs) as pilot:
+        await see(
+            pilot, "Episode return", "Intrinsic reward", "MPC versus DDPG", "epsilon", "TD-MPC"
+        )
+        await pilot.press("2")
+        await see(pilot, "loss/value")
+        await pilot.press("5")
+        await see(pilot, "[run]")
+
+
+@asynchronous
+async def test_an_open_app_follows_a_resume_back_to_its_checkpoint(runs):
+    run = made_up_run(runs / "a")
+    async with opened(runs) as pilot:
+        await see(pilot, "train 7")
+        lines = run.metrics_path.read_text().splitlines()[:10]
+        lines += [json.dumps(episode(i, 50) | {"train/return": -123}) for i in range(10, 60)]
+        run.metrics_path.write_text("\n".join(lines) + "\n")
+        await see(pilot, "train -123")
+        steps = pilot.app.dashboard.workspace.record(run).curves["train/return"].steps
+        assert list(steps) == list(range(1000, 61_000, 1000))
+
+
+@asynchronous
+async def test_filter_sort_and_compare(runs):
+    for seed in (1, 2):
+        made_up_run(runs / f"base-{seed}", overrides={"seed": seed}, train_return=seed)
+    made_up_run(runs / "bold", overrides={"agent.beta": 7}, train_return=9)
+    async with opened(runs, (140, 40)) as pilot:
+        table = pilot.app.dashboard.table
+        await pilot.press("o", *"return", "enter")
+        assert [row.name for row in table.listed] == ["bold", "base-2", "base-1"]
+        await pilot.press("slash", *"base", "enter")
+        await see(pilot, "base-1", gone="bold")
+        await pilot.press("escape", "a", "3")
+        await see(pilot, "3 marked", "beta=7", "884 (883 to 884)")
+
+
+@asynchronous
+async def test_a_dead_run_shows_as_crashed_and_its_text_stays_text(runs):
+    run = made_up_run(runs / "[bold \x1b[2J", state="running", pid=1)
+    run.log_path.write_text("[/] last \x1b]0;words\x07 [red\n")
+    async with opened(runs) as pilot:
+        await see(pilot, "crashed", r"[bold \x1b[2J", r"[/] last \x1b]0;words\x07 [red")
+        for key in ("6", "5", "3", "d", "escape", "c", "escape"):
+            await pilot.press(key)
+            await pilot.pause(0.1)
+            assert "\x1b" not in screen(pilot)
+
+
+@pytest.mark.parametrize("size", [(20, 5), (45, 14)])
+@asynchronous
+async def test_every_view_draws_in_a_small_window(runs, size):
+    run = made_up_run(runs / "a")
+    with run.metrics_path.open("a") as file:
+        print(json.dumps(episode(50, 50) | {"train/return": math.inf}), file=file)
+    async with opened(runs, size) as pilot:
+        for key in (*"12345678l1", "question_mark", "escape", "n"):
+            await pilot.press(key)
+            await pilot.pause(0.05)
+            assert screen(pilot).strip()
+
+
+@given(
+    values=st.lists(st.floats(), max_size=30),
+    size=st.tuples(st.integers(1, 90), st.integers(1, 25)),
+    options=st.builds(PlotOptions, st.sampled_from(["off", "heavy"]), st.booleans()),
+)
+def test_any_data_draws_at_any_size(values, size, options):
+    line = Line("y", np.arange(len(values), dtype=float), np.array(values, float))
+    assert 0 < len(draw_chart(Chart("title", [line]), options, *size)) <= size[1]
+
+
+@asynchronous
+async def test_the_form_checks_as_you_type_and_shows_its_command(runs):
+    async with opened(runs) as pilot:
+        await pilot.press("n")
+        await see(pilot, "New run")
+        await pilot.press(*"cup", "enter", *"4", "tab", "tab", "tab", "tab", *"agent.bta=1")
+        await see(pilot, "Did you mean 'agent.beta'")
+        await pilot.press("enter", *["left"] * 4, "e")
+        await see(pilot, "tdmpc train --preset cup-catch --seed 4 --set agent.beta=1 --detach")
+    assert not runs.exists()
+
+
+@asynchronous
+async def test_delete_asks_first(runs):
+    made_up_run(runs / "a")
+    async with opened(runs) as pilot:
+        for answer, left in (("enter", 1), ("y", 0)):
+            await pilot.press("d")
+            await see(pilot, "Delete a?")
+            await pilot.press(answer)
+            await see(pilot, *["No runs under"] * (not left), gone="Delete a?")
+            assert len(runs_under(runs)) == left
+
+
+@asynchronous
+async def test_evaluate_render_extend_and_watch_a_real_run(runs, finished):
+    async def fill(key, title, result):
+        await pilot.press(key)
+        await see(pilot, title)
+        await pilot.press("enter")
+        await see(pilot, result)
+
+    def players():
+        children = psutil.Process().children()
+        return [
+            child
+            for child in children
+            if child.status() != "zombie" and "frames" in child.cmdline()
+        ]
+
+    async with opened(runs, (100, 30)) as pilot:
+        await fill("e", "Evaluate tiny", "Evaluated tiny")
+        await fill("v", "Render tiny", "Rendered tiny")
+        assert (finished.videos / "step-640.mp4").exists()
+        await fill("r", "Extend tiny", "tiny finished")
+        assert finished.status().env_step == 1280
+        pilot.app.clear_notifications()
+        await pilot.press("4")
+        await see(pilot, "▀▀▀", "chosen by", "1,280 steps")
+        (player,) = players()
+        await pilot.press("1")
+        await asyncio.to_thread(psutil.wait_procs, [player], 60)
+        assert not players()
