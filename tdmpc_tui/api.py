@@ -46,7 +46,8 @@ def train(
     """Train as `tdmpc train` does. `overrides` maps dotted keys to values, as `--set` does."""
     started = time.monotonic()
     named = {"task": task, "steps": steps, "seed": seed, "device": device, "threads": threads}
-    config = resolve(preset and os.fspath(preset), named_overrides(overrides, **named))
+    source = None if preset is None else os.fspath(preset)
+    config = resolve(source, named_overrides(overrides, **named))
     start = prepare(config, chosen_folder(name, run_dir), resume_if_exists, init_from)
     with _passing_on_signals():
         conduct(start.run, start.overrides, trainer=start.trainer, started=started)

@@ -26,10 +26,11 @@ _elu = partial(F.elu, inplace=True)
 
 def _trunk(config: ModelConfig, inputs: int, members: int = 0) -> list[Activation]:
     """Two hidden layers."""
-    first, second = Linear(inputs, config.width, members), Linear(*[config.width] * 2, members)
+    width = config.width
+    first, second = Linear(inputs, width, members), Linear(width, width, members)
     if config.layers == "normed":
         return [first, layer_norm, torch.relu_, second, torch.relu_]
-    return [first, NormedTanh(config.width, members) if members else _elu, second, _elu]
+    return [first, NormedTanh(width, members) if members else _elu, second, _elu]
 
 
 def _encoder(config: ModelConfig, spec: Spec) -> nn.Module:

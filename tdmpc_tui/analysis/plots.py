@@ -31,7 +31,7 @@ _COLUMNS = 4
 
 
 def plot(groups: Sequence[Group], axis: Axis, metric: str, paths: Sequence[Path]) -> None:
-    """A line is the mean, and its band the 95% interval. It is dotted once some seeds have ended."""
+    """A line is the mean, and its band the 95% interval. It is dotted where seeds have ended."""
     tasks = list(dict.fromkeys(group.task for group in groups))
     names = list(dict.fromkeys(_label(group) for group in groups))
     rows = math.ceil(len(tasks) / _COLUMNS)

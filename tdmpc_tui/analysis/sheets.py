@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 
@@ -106,7 +107,7 @@ def _read_below(
     return sheet
 
 
-def _rows(lines: Iterable[str], separator: str) -> "csv._reader":
+def _rows(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
 
 

@@ -31,7 +31,7 @@ def _bar(status: Status, err: bool) -> Iterator[None]:
     from rich.text import Text
 
     def draw() -> Group:
-        pace = status.phase
+        pace: str = status.phase
         if status.phase == "training" and status.speed:
             pace = f"{status.speed:,.0f} steps/s  ETA {duration(status.eta)}"
         row = Table.grid(padding=(0, 2))

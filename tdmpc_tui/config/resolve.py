@@ -151,7 +151,7 @@ def _explain(fault: ErrorDetails, table: Table) -> str:
     if fault["type"] == "extra_forbidden":
         key = next(iter(flatten({key: value})), key)
         agent = table["agent"].get("name") if isinstance(table["agent"], dict) else None
-        names = setting_names(agent if str(agent) in AGENTS else "tdmpc")
+        names = setting_names(str(agent) if str(agent) in AGENTS else "tdmpc")
         same_leaf = [name for name in names if name.split(".")[-1] == key.split(".")[-1]]
         hint = f" Did you mean '{same_leaf[0]}'?" if same_leaf else did_you_mean(key, names)
         return f"Unknown setting '{key}'." + (hint or did_you_mean(key, ["extends"]))

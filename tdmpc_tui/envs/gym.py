@@ -28,7 +28,7 @@ class GymEnv(Env):
         if module:
             _import_users_module(module)
         self._env = _make(self._id, config)
-        super().__init__(config, self._env.spec and self._env.spec.max_episode_steps)
+        super().__init__(config, self._env.spec.max_episode_steps if self._env.spec else None)
         self.seconds_per_step = 1 / (self._env.metadata.get("render_fps") or _DEFAULT_FPS)
         self._observation: Any = None
 

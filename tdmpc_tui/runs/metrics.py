@@ -67,7 +67,8 @@ class MetricsReader:
     def _forget(self) -> None:
         self.curves: dict[str, Curve] = {}
         self._sizes: dict[str, list[int]] = {}  # how many points each mean stands for
-        self._offset, self._anchor = 0, b""
+        self._offset: int = 0
+        self._anchor: bytes = b""
 
     def _add(self, row: dict[str, Any]) -> None:
         step, seconds = row.pop("env_step", None), row.pop("seconds", None)

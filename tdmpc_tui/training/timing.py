@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
+from typing import Any
 
 import torch
 
@@ -12,7 +13,7 @@ from .runtime import settle
 from .trainer import Trainer
 
 
-def measure(config: Config, seconds: float) -> dict[str, float | str | bool]:
+def measure(config: Config, seconds: float) -> dict[str, Any]:
     """The cost of a decision and of an update, and the speed of the loop past its random phase."""
     runtime = settle(config)
     with contextlib.closing(Trainer(override(config, {"agent.seed_steps": 0}), runtime)) as trainer:

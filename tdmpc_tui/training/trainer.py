@@ -61,7 +61,7 @@ class Trainer:
 
         In this order a GPU works through the updates while the simulator steps.
         """
-        step = self.envs.step(self._decision and self._decision.action)
+        step = self.envs.step(self._decision.action if self._decision else None)
         self.agent.env_step = self.envs.env_step
         self.agent.observe(step, self._decision)
         episodes = [

@@ -97,7 +97,7 @@ def record(
             output_params=["-preset", "veryfast", "-crf", "20", "-movflags", "+faststart"],
         ) as writer:
             for frame in frames(evaluator, shot, episodes, seed, returns):
-                writer.append_data(frame.image)  # type: ignore[attr-defined]
+                writer.append_data(frame.image)
                 between_frames()
         draft.replace(path)
     except OSError as error:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import events, on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
+from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.widgets import Footer, Input
 
@@ -241,6 +242,6 @@ class Dashboard(Screen):
         try:
             await getattr(self._actions, name)()
         except (InputError, RunError) as error:
-            severity = "warning" if isinstance(error, InputError) else "error"
+            severity: SeverityLevel = "warning" if isinstance(error, InputError) else "error"
             announce(self.app, self.workspace, f"Cannot {name}", str(error), severity)
         await self.follower.scan(search=True)

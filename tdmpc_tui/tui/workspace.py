@@ -57,7 +57,8 @@ class Workspace:
         return self.marked or ([self.selected] if self.selected else [])
 
     def record(self, run: Run) -> Record:
-        record = self._records[run] = self._records.pop(run, None) or Record(run)
+        record = self._records.pop(run) if run in self._records else Record(run)
+        self._records[run] = record
         if len(self._records) > len(self.marks) + _SPARE_RECORDS:
             del self._records[next(old for old in self._records if old not in self.marks)]
         return record

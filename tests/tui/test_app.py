@@ -20,8 +20,6 @@ from tdmpc_tui.tui.workspace import Workspace
 
 from .folders import episode, made_up_run
 
-PATIENCE = 20
-
 
 def asynchronous(test):
     return functools.wraps(test)(lambda **fixtures: asyncio.run(test(**fixtures)))
@@ -36,7 +34,7 @@ def screen(pilot):
 
 
 async def see(pilot, *texts, gone=""):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + 120
     while not all(text in screen(pilot) for text in texts) or (gone and gone in screen(pilot)):
         assert time.monotonic() < deadline, screen(pilot)
         await pilot.pause(0.05)

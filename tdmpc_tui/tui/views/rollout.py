@@ -93,7 +93,7 @@ async def _frames(run: Run, runs_folder: Path) -> AsyncGenerator[Frame]:
     options = f"--size {size} --fps {_FPS} --episodes {_EPISODES} --device cpu".split()
     with tempfile.TemporaryFile() as errors:
         process = await asyncio.create_subprocess_exec(
-            *(*TDMPC, "frames", run.path, *options),
+            *(*TDMPC, "frames", str(run.path), *options),
             stdout=asyncio.subprocess.PIPE,
             stderr=errors,
             limit=1 << 17,
