@@ -6,8 +6,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..core import Spec
-
 Activation = Callable[[Tensor], Tensor]
 
 
@@ -76,34 +74,3 @@ class Stack(nn.Module):
         for step in self.steps:
             x = step(x)
         return x
-
-
-class ImageEncoder(nn.Module):
-    """TD-MPC's four stride-2 convolutions and a linear layer, from [M, C, side, side] bytes."""
-
-    def __init__(self, spec: Spec, channels: int, outputs: int) -> None:
-        super().__init__()
-        inputs, side, _ = spec.obs_shape
-        self.convolutions = nn.ModuleList()
-        for kernel in (7, 5, 3, 3):
-            convolution = nn.Conv2d(inputs, channels, kernel, stride=2)
-            nn.init.orthogonal_(convolution.weight, nn.init.calculate_gain("relu"))
-            nn.init.zeros_(convolution.get_parameter("bias"))
-            self.convolutions.append(convolution)
-            inputs, side = channels, (side - kernel) // 2 + 1
-        self.output = Linear(channels * side * side, outputs)
-
-    def forward(self, images: Tensor) -> Tensor:
-        x = images.to(self.output.weight.dtype, memory_format=torch.channels_last).div_(255)
-        for convolution in self.convolutions:
-            x = convolution(x).relu_()
-        return self.output(x.flatten(1))
-
-
-def random_shift(images: Tensor, draws: Tensor, reach: int = 4) -> Tensor:
-    """Move each of [M, C, h, w] images by up to `reach` pixels, by [2, M] uniform draws."""
-    count, _, height, width = images.shape
-    padded = F.pad(images, (reach,) * 4, mode="replicate")
-    down, right = (draws * (2 * reach + 1)).long()
-    windows = padded.unfold(2, height, 1).unfold(3, width, 1)  # [M, C, down, right, h, w]
-    return windows[torch.arange(count, device=images.device), :, down, right]

@@ -32,14 +32,15 @@ class ModelConfig(Settings):
     latent: Width = 50
     """The size of the latent state."""
     encoder_width: Width = 256
-    """The hidden layer of the encoder for state observations."""
+    """The hidden layer of the encoder."""
     channels: Width = 32
     """Each convolution of the encoder for pixel observations."""
     width: Width = 512
     """The two hidden layers of every other network."""
     layers: Literal["paper", "normed"] = "paper"
     """`paper` has ELU, with LayerNorm and tanh in the critics. `normed` has LayerNorm after the
-    first hidden layer of every network."""
+    first hidden layer of every network and, from pixels, an encoder that sees motion and pools
+    its features' positions."""
     dynamics: Literal["separate", "shared"] = "separate"
     """`separate` has one network for the next latent and one for the reward. `shared` predicts
     the reward and the change in the latent with one."""
@@ -117,6 +118,9 @@ class LossConfig(Settings):
     """The DDPG policy learns on this many of a slice's latents, at most `agent.horizon` + 1."""
     saturation: NonNegative = 0.0
     """The weight of a penalty on the policy's output before its tanh, which keeps it learning."""
+    contrast: NonNegative = 0.0
+    """The weight of a loss that puts each predicted latent nearer its own target than any other in
+    the batch. It keeps what changes in the latent, where there is no decoder to."""
     bootstrap_encoder: Literal["online", "target"] = "online"
     """Which encoder the TD target sees the next observation through. The consistency loss needs
     the target's anyway, so `target` saves a pass."""
@@ -173,6 +177,8 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     one set of weights and one temperature suit every task."""
     batch_size: Count = 512
     """Slices in an update."""
+    shift: Annotated[int, Field(ge=0, le=32)] = 4
+    """From pixels, each training slice is moved at random by up to this many."""
     learning_rate: Positive = 1e-3
     """Adam's, for the model."""
     policy_rate_ratio: Positive = 1.0

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ..common.acceleration import Routine
-from ..common.networks import random_shift
+from ..common.images import random_shift
 from ..common.noise import Noise
 from ..common.replay import RingReplay
 from ..common.samplers import PrioritizedSampler, Starts, UniformSampler
@@ -44,7 +44,7 @@ class Learner:
             seed,
             accelerator.device,
             normal={"target": (H, B, A), "policy": (policy_steps, B, A)},
-            uniform={"starts": (2, B), "shifts": (2, (H + 1) * B * networks.spec.pixels)},
+            uniform={"starts": (2, B), "shifts": (2, B * networks.spec.pixels)},
         )
         self._model_loss = accelerator.compiled(losses.model_loss)
         self._policy_loss = accelerator.compiled(losses.policy_loss)
@@ -88,7 +88,7 @@ class Learner:
     def _batch(self, starts: Starts) -> losses.Batch:
         obs, fields, valid = self._replay.slices(starts.row, starts.env, self._config.horizon)
         if self._networks.spec.pixels:
-            obs = random_shift(obs.flatten(0, 1), self.noise["shifts"]).view(obs.shape)
+            obs = random_shift(obs, self.noise["shifts"], self._config.shift)
         reward = fields["reward"]
         if self._config.normalize_rewards:
             reward = reward * (_NORMALIZED_REWARD / self.largest_reward)

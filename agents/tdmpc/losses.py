@@ -11,6 +11,7 @@ from .config import TDMPCConfig
 from .model import SMOOTHING, TOLD, Actor, perturb
 
 _MAX_TERM = 1e4
+_CONTRAST_SHARPNESS = 4.0
 
 
 class Batch(NamedTuple):
@@ -34,8 +35,8 @@ def model_loss(
 ) -> ModelLoss:
     """Eq. 23: sum_t decay^t (c1 reward_t + c2 value_t + c3 consistency_t), divided by H.
 
-    Beyond the paper: real endings stop the TD target and are learned, at the reward's weight; and a
-    model with a decoder learns to read each predicted latent as its observation.
+    Beyond the paper: real endings stop the TD target and are learned, at the reward's weight; and
+    there are the optional terms of `model.reconstruction` and `loss.contrast`.
     """
     H, B = batch.reward.shape
     if batch.weight.shape != (B,) or not batch.valid.shape == batch.terminal.shape == (H, B):
@@ -75,6 +76,9 @@ def model_loss(
         decoded = model.decoder(latents[1:].flatten(0, 1))
         terms["reconstruction"] = prediction_error(decoded, following).view(H, B)
         weights.append(config.model.reconstruction)
+    if config.loss.contrast:
+        terms["contrast"] = contrast(latents[1:].flatten(0, 1), latent_target).view(H, B)
+        weights.append(config.loss.contrast)
 
     steps = _decays(config, H, noise.device) * batch.valid
     sums = (torch.stack(list(terms.values())) * steps).sum(1)  # [terms, B]
@@ -102,6 +106,14 @@ def policy_loss(
         costs = costs + config.loss.saturation * unbounded.square().sum(-1)
     reached = torch.cat([valid[:1], valid])[:T]
     return (costs.view(T, B) * (_decays(config, T, noise.device) * reached)).sum() / B
+
+
+def contrast(predicted: Tensor, targets: Tensor) -> Tensor:
+    """InfoNCE: the [M] surprise at each of [M, Z] predictions' own target, given all M."""
+    predicted, targets = predicted.float(), targets.float()
+    # Minus the squared distance, up to a constant in each row.
+    nearness = 2 * predicted @ targets.T - targets.square().sum(1)
+    return -(nearness * (_CONTRAST_SHARPNESS / targets.shape[1])).log_softmax(1).diagonal()
 
 
 def _decays(config: TDMPCConfig, steps: int, device: torch.device) -> Tensor:

@@ -6,9 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..common.images import Convolutions, Moments
 from ..common.networks import (
     Activation,
-    ImageEncoder,
     Linear,
     NormedTanh,
     ScalarHead,
@@ -34,11 +34,14 @@ def _trunk(config: ModelConfig, inputs: int, members: int = 0) -> list[Activatio
 
 
 def _encoder(config: ModelConfig, spec: Spec) -> nn.Module:
-    if spec.pixels:
-        return ImageEncoder(spec, config.channels, config.latent)
-    hidden = [layer_norm, torch.relu_] if config.layers == "normed" else [_elu]
-    width = config.encoder_width
-    return Stack(Linear(spec.obs_shape[0], width), *hidden, Linear(width, config.latent))
+    normed, width = config.layers == "normed", config.encoder_width
+    if spec.pixels and not normed:
+        convolutions = Convolutions(spec, [config.channels] * 4, (7, 5, 3, 3))
+        return Stack(convolutions, Linear(convolutions.features, config.latent))
+    front = [Moments(spec, config.channels)] if spec.pixels else []
+    first = Linear(front[0].features if front else spec.obs_shape[0], width)
+    hidden: list[Activation] = [layer_norm, torch.relu_] if normed else [_elu]
+    return Stack(*front, first, *hidden, Linear(width, config.latent))
 
 
 class SeparateDynamics(nn.Module):

@@ -28,6 +28,8 @@ class MetricsReader:
     """With `max_points`, a longer curve becomes means of equally many neighbours, followed by
     its newest points as logged. Memory then stays bounded however long the run is."""
 
+    _anchor: bytes  # the last bytes that were read
+
     def __init__(self, path: Path, max_points: int | None = None, mentioning: str = "") -> None:
         self._needle = json.dumps(mentioning).encode() if mentioning else b""
         self._path, self._max_points = path, max_points
@@ -67,8 +69,7 @@ class MetricsReader:
     def _forget(self) -> None:
         self.curves: dict[str, Curve] = {}
         self._sizes: dict[str, list[int]] = {}  # how many points each mean stands for
-        self._offset: int = 0
-        self._anchor: bytes = b""
+        self._offset, self._anchor = 0, b""
 
     def _add(self, row: dict[str, Any]) -> None:
         step, seconds = row.pop("env_step", None), row.pop("seconds", None)
