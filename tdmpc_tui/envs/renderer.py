@@ -11,6 +11,9 @@ import numpy as np
 from . import gl
 
 _MAX_GEOMS = 5000
+_PLAIN = {"offsamples": 0, "shadowsize": 0, "numslices": 12, "numstacks": 6, "numquads": 1}
+# Without a GPU to draw on, this looks much the same as the full quality, in a third of the time.
+_IN_SOFTWARE = _PLAIN | {"shadowsize": 1024, "numslices": 16, "numstacks": 8}
 
 
 @cache
@@ -19,6 +22,11 @@ def _context() -> Any:
     context = import_module(f"mujoco.{gl.backend()}").GLContext(1, 1)
     atexit.register(context.free)  # left to the interpreter's teardown, it prints tracebacks
     return context
+
+
+def _is_software() -> bool:
+    opengl = import_module("OpenGL.GL")  # only now, since the backend chooses its platform
+    return b"llvmpipe" in opengl.glGetString(opengl.GL_RENDERER)
 
 
 class Renderer:
@@ -39,10 +47,9 @@ class Renderer:
         self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = not plain
 
         model.vis.global_.offwidth, model.vis.global_.offheight = width, height
-        quality = {"offsamples": 0, "shadowsize": 0, "numslices": 12, "numstacks": 6, "numquads": 1}
-        original = {name: getattr(model.vis.quality, name) for name in quality}
-        self._set_quality(quality if plain else original)
+        original = {name: getattr(model.vis.quality, name) for name in _PLAIN}
         _context().make_current()
+        self._set_quality(_PLAIN if plain else _IN_SOFTWARE if _is_software() else original)
         self._buffers = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         self._set_quality(original)
 

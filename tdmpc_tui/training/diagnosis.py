@@ -24,7 +24,7 @@ class Finding(NamedTuple):
 
 def examine() -> list[Finding]:
     checks: list[tuple[str, Callable[[], str], str]] = [
-        ("versions", _versions, f"{_REINSTALL} tdmpc-tui"),
+        ("versions", _versions, "In the project's folder, run: pip install ."),
         (
             "device",
             _device,
