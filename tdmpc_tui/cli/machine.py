@@ -17,7 +17,7 @@ def presets(name: str | None, as_json: bool) -> None:
         from ..config.resolve import resolve, to_table, to_toml
 
         config = resolve(name)
-        say_json(to_table(config)) if as_json else say(to_toml(config).rstrip())
+        say_json(to_table(config)) if as_json else say(_in_ascii(to_toml(config)).rstrip())
         return
     from ..config.presets import summaries
 
@@ -32,6 +32,11 @@ def presets(name: str | None, as_json: bool) -> None:
                 *([str(row[c]) for c in columns] for row in listed),
             ]
         )
+
+
+def _in_ascii(toml: str) -> str:
+    """With TOML's own escapes, so that what is printed reads back as the same text."""
+    return "".join(char if char.isascii() else f"\\U{ord(char):08X}" for char in toml)
 
 
 @click.command()

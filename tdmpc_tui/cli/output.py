@@ -1,6 +1,7 @@
 """What commands print, and how they exit."""
 
 import contextlib
+import io
 import json
 import logging
 import sys
@@ -35,6 +36,8 @@ class Commands(click.Group):
 
 @contextlib.contextmanager
 def reporting_errors() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr is, for an ASCII locale
     try:
         with logging_to(
             lambda text: say(text, err=True), lambda line: line.levelno == logging.WARNING

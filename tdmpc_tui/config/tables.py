@@ -1,5 +1,6 @@
 """Nested TOML tables: reading, merging, and addressing by dotted key."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -19,14 +20,18 @@ def read_toml(path: Path) -> Table:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise InputError(f"{path} is over the limit of 1 MB for a config file.")
-        return tomllib.loads(content.decode("utf-8-sig"), parse_float=parse_float)
+        text = content.decode("utf-8-sig")
+        return tomllib.loads(text, parse_float=parse_float)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
+        # The line is spelt out, since the fault is often a curly quote or an invisible space.
+        place, lines = re.search(r"at line (\d+)", str(error)), text.split("\n")
+        line = lines[int(place[1]) - 1 if place else -1].rstrip("\r")
         raise InputError(
-            f'{path} is not valid TOML: {error}. Text needs straight quotes, as in steps = "100k".'
+            f'{path} is not valid TOML: {error}, in {line[:80]!a}. Write as in steps = "100k".'
         ) from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply.") from None

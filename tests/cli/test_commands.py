@@ -5,6 +5,7 @@ import os
 import pty
 import shlex
 import shutil
+import tomllib
 from pathlib import Path
 
 import gymnasium
@@ -119,6 +120,14 @@ def test_a_printed_preset_is_accepted_back():
         json.loads(invoke("presets", p, "--json").stdout) for p in ("copy.toml", "paper/fish-swim")
     )
     assert next(printed) | {"preset": ""} == next(printed) | {"preset": ""}
+
+
+def test_odd_text_survives_being_printed_in_any_locale():
+    text = "Zoë\xa0👨\u200d🔧"
+    Path("mine.toml").write_text(f'extends = "fish-swim"\ndescription = "{text}"')
+    assert tomllib.loads(invoke("presets", "mine.toml").stdout)["description"] == text
+    listing = tdmpc("runs", env=os.environ | {"PYTHONIOENCODING": "ascii", "TDMPC_RUNS": "zoë"})
+    assert (listing.returncode, r"zo\xeb" in listing.stdout) == (0, True)
 
 
 def test_doctor_and_bench(runs):

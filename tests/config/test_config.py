@@ -102,7 +102,7 @@ def test_bad_settings_are_refused_by_name(assignment, message):
         (b'extends = "b.toml"', "circle: a.toml -> b.toml -> a.toml"),
         (b"#" * 1_000_001, "limit of 1 MB"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
-        (b"steps = 100k", "not valid TOML"),
+        ("a = 1\nsteps =\xa05".encode(), r"not valid TOML.*steps =\\xa05"),
         (CLEAN.replace("50000", "50.000").encode(), "write 50000"),
         (b"steps = 5", "No task is set"),
     ],
