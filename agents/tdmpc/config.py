@@ -121,6 +121,12 @@ class LossConfig(Settings):
     contrast: NonNegative = 0.0
     """The weight of a loss that puts each predicted latent nearer its own target than any other in
     the batch. It keeps what changes in the latent, where there is no decoder to."""
+    imitation: NonNegative = 0.0
+    """The weight, as a share of the mean Q, of a pull of the policy towards each slice's first
+    action. It keeps the policy where the critics have data."""
+    latent_size: NonNegative = 0.0
+    """The weight of a penalty on latents whose mean square is over 1. Without it they drift, and
+    in a long run can drown out the action beside them."""
     bootstrap_encoder: Literal["online", "target"] = "online"
     """Which encoder the TD target sees the next observation through. The consistency loss needs
     the target's anyway, so `target` saves a pass."""

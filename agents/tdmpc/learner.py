@@ -76,7 +76,7 @@ class Learner:
         self.sampler.report(starts, loss.errors)
 
         policy_loss = self._policy_loss(
-            config, self._critic, networks.actor, loss.latents, batch.valid, self.noise["policy"]
+            config, self._critic, networks.actor, loss.latents, batch, self.noise["policy"]
         )
         self._actor_adam.minimize(policy_loss)
 

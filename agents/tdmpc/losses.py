@@ -36,7 +36,7 @@ def model_loss(
     """Eq. 23: sum_t decay^t (c1 reward_t + c2 value_t + c3 consistency_t), divided by H.
 
     Beyond the paper: real endings stop the TD target and are learned, at the reward's weight; and
-    there are the optional terms of `model.reconstruction` and `loss.contrast`.
+    there are the optional terms of `model.reconstruction`, `loss.contrast` and `loss.latent_size`.
     """
     H, B = batch.reward.shape
     if batch.weight.shape != (B,) or not batch.valid.shape == batch.terminal.shape == (H, B):
@@ -79,6 +79,9 @@ def model_loss(
     if config.loss.contrast:
         terms["contrast"] = contrast(latents[1:].flatten(0, 1), latent_target).view(H, B)
         weights.append(config.loss.contrast)
+    if config.loss.latent_size:
+        terms["latent_size"] = (latents[:-1].float().square().mean(-1) - 1).relu()
+        weights.append(config.loss.latent_size)
 
     steps = _decays(config, H, noise.device) * batch.valid
     sums = (torch.stack(list(terms.values())) * steps).sum(1)  # [terms, B]
@@ -91,21 +94,27 @@ def model_loss(
 
 
 def policy_loss(
-    config: TDMPCConfig, critic: TOLD, actor: Actor, latents: Tensor, valid: Tensor, noise: Tensor
+    config: TDMPCConfig, critic: TOLD, actor: Actor, latents: Tensor, batch: Batch, noise: Tensor
 ) -> Tensor:
     """-sum_t decay^t min Q(z_t, pi(z_t)), over as many latents as the [T, B, A] noise covers.
 
-    Beyond the paper: the penalty of `loss.saturation`.
+    Beyond the paper: the optional terms of `loss.saturation` and `loss.imitation`.
     """
     T, B, _ = noise.shape
     latents = latents[:T].flatten(0, 1)
     unbounded = actor.unbounded(latents)
     action = perturb(unbounded.tanh(), SMOOTHING * noise.flatten(0, 1))
-    costs = -critic.min_Q(latents, action)
+    values = critic.min_Q(latents, action)
+    costs = -values
     if config.loss.saturation:
         costs = costs + config.loss.saturation * unbounded.square().sum(-1)
-    reached = torch.cat([valid[:1], valid])[:T]
-    return (costs.view(T, B) * (_decays(config, T, noise.device) * reached)).sum() / B
+    costs = costs.view(T, B)
+    if config.loss.imitation:
+        distances = (action[:B] - batch.action[0]).square().sum(-1)
+        pull = config.loss.imitation * values.detach().abs().mean() * distances
+        costs = costs + F.pad(pull[None], (0, 0, 0, T - 1))
+    reached = torch.cat([batch.valid[:1], batch.valid])[:T]
+    return (costs * (_decays(config, T, noise.device) * reached)).sum() / B
 
 
 def contrast(predicted: Tensor, targets: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ PIXELS = Spec((9, 48, 48), 2, frames=3)
 ENDING = Spec((5,), 2, can_terminate=True)
 VARIANTS = [
     pytest.param("paper/fish-swim", SPEC, id="paper"),
-    pytest.param("fish-swim", ENDING, id="tuned"),
+    pytest.param("humanoid-walk", ENDING, id="wide"),
     pytest.param("pixels/cartpole-swingup", PIXELS, id="pixels"),
 ]
 
