@@ -37,7 +37,7 @@ SECTIONS = {
         Key("down,j", "move(1)", "Next run", shown_as="↓ j"),
         Key("space", "mark", "Mark, to compare or act on", "Mark"),
         Key("a", "mark_all", "Mark all that are listed"),
-        Key("slash", "filter", "Filter", "Filter", "/"),
+        Key("slash", "filter", "Filter", "Find", "/"),
         Key("o", "sort", "Sort by a column"),
         Key("escape", "back", "Undo full screen, filter, marks", shown_as="esc"),
     ],

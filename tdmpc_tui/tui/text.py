@@ -9,7 +9,7 @@ from rich.text import Text
 from ..formatting import printable
 from .theme import FAINT, MUTED
 
-_LEVELS = "▁▂▃▄▅▆▇█"
+_LEVELS = "▁▂▃▄▅▆"  # any taller, and the rows of a table run together
 
 
 def plain(text: object, style: str = "") -> Text:
