@@ -33,6 +33,9 @@ class Plan:
 
 class Form(Dialog[Plan]):
     BINDINGS: ClassVar[list[BindingType]] = [
+        # With priority, or keys that arrive together over a slow link all land in one field.
+        Binding("tab", "app.focus_next", show=False, priority=True),
+        Binding("shift+tab", "app.focus_previous", show=False, priority=True),
         Binding("down", "app.focus_next", show=False),
         Binding("up", "app.focus_previous", show=False),
     ]

@@ -26,6 +26,7 @@ def cluster():
         pytest.skip("needs the single-node Slurm that .ci/slurm starts")
     yield
     slurm("scancel", "--me")
+    wait_for(lambda: not slurm("squeue", "--noheader"))  # or the next test would see these jobs
 
 
 def test_an_array_finishes_and_odd_names_stay_text(cluster, _finished):
@@ -41,21 +42,22 @@ def test_out_of_time_and_pre_empted_it_goes_on_and_stopped_it_does_not(cluster, 
     assert invoke("sweep", "--preset", TINY, "--steps", "1M", "--slurm").exit_code == 0
     (run,), job = runs_under(runs), slurm("squeue", "--noheader", "--format=%i")
 
-    def training_in_a_new_process():
-        before = run.status()
-        wait_for(lambda: (now := run.status()).pid != before.pid and now.env_step > before.env_step)
+    def training(resumes):
+        wait_for(lambda: run.log_path.exists() and "Training" in run.log_path.read_text())
+        wait_for(lambda: run.log_path.read_text().count("Resuming at step") == resumes)
+        before = run.status().env_step
+        wait_for(lambda: run.status().env_step > before)
 
-    training_in_a_new_process()
+    training(resumes=0)
     slurm("scancel", "--signal=USR2", job)  # what Slurm sends ahead of the time limit
-    training_in_a_new_process()
+    training(resumes=1)
     slurm("sbatch", "--partition=urgent", "--exclusive", "--output=/dev/null", "--wrap=sleep 1")
     wait_for(lambda: run.status().state == "queued")
     assert json.loads(invoke("runs", "--json").stdout)[0]["state"] == "queued"
-    training_in_a_new_process()
+    training(resumes=2)
     assert invoke("stop", run.path).exit_code == 0
     wait_for(lambda: not slurm("squeue", "--noheader"))
     assert run.status().state == "stopped"
-    assert run.log_path.read_text().count("Resuming at step") == 2
 
     end = {"episodes": run.status().env_step // 80 + 4}
     whole = tdmpc_tui.train(TINY, steps="1M", overrides=end)
