@@ -16,11 +16,6 @@ ON_GPU = {"runtime.device": "cuda"}
 WALKER = {"agent.updates_per_decision": 1, "env.action_repeat": 2}
 
 
-def record(name: str, row: dict) -> None:
-    ledger.append(name, [row])
-    print(row, flush=True)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-tests", action="store_true")
@@ -34,9 +29,9 @@ if __name__ == "__main__":
         settings = ON_GPU | {"runtime.compile": compiling}
         for preset in speed.PRESETS:
             torch.compiler.reset()
-            record("speed", speed.compare(preset, settings, seconds=0.2))
+            ledger.append("speed", [speed.compare(preset, settings, seconds=0.2)])
         for preset in ("walker-walk", "large/walker-walk"):
             torch.compiler.reset()
             figures = measure(resolve(preset, settings | WALKER), seconds=4)
             rounded = {k: round(x, 3) if isinstance(x, float) else x for k, x in figures.items()}
-            record("throughput", {"preset": preset} | rounded)
+            ledger.append("throughput", [{"preset": preset} | rounded])

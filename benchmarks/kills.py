@@ -58,4 +58,3 @@ if __name__ == "__main__":
         assert_same_run(tdmpc_tui.resume(killed, overrides=end), whole)
         row = {"kills": kills, "left_a_partial_save": in_saves, "env_step": whole.status().env_step}
     ledger.append("kills", [row])
-    print(row)

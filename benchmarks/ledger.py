@@ -20,12 +20,14 @@ def read(name: str) -> list[dict[str, str]]:
 
 
 def append(name: str, rows: list[dict]) -> None:
+    """Record the rows, and show them."""
     RESULTS.mkdir(parents=True, exist_ok=True)
     with FileLock(RESULTS / ".lock"), (RESULTS / f"{name}.csv").open("a", newline="") as file:
         writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
         if file.tell() == 0:
             writer.writeheader()
         writer.writerows(rows)
+    print(*rows, sep="\n", flush=True)
 
 
 def complete(name: str, jobs: Iterable[dict], measure: Callable[[dict, int], list[dict]]) -> None:
@@ -43,7 +45,6 @@ def complete(name: str, jobs: Iterable[dict], measure: Callable[[dict, int], lis
         finally:
             cores.put(core)
         append(name, rows)
-        print(rows[-1], flush=True)
 
     with ThreadPoolExecutor(cores.qsize()) as pool:
         list(pool.map(run, jobs))

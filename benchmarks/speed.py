@@ -92,4 +92,3 @@ if __name__ == "__main__":
     for name in options.presets:
         row = compare(name, parse_overrides(options.set), options.seconds)
         ledger.append("speed", [row])
-        print(row, flush=True)

@@ -102,4 +102,3 @@ if __name__ == "__main__":
             row |= {"table_of_200": first_paint(many, shape, "200 stopped"), **crowded(many, shape)}
             row = {"size": label} | {key: round(value, 2) for key, value in row.items()}
             ledger.append("tui", [row])
-            print(row, flush=True)

@@ -102,4 +102,3 @@ if __name__ == "__main__":
             {"measure": name, "what": what, "value": round(x, 2)} for what, x in figures.items()
         ]
         ledger.append("upkeep", rows)
-        print(rows, flush=True)

@@ -96,9 +96,8 @@ def sweep(
         members = survey(points, folder)
 
     due = prepare(members)
-    tally = Counter(member.action for member in members)
-    counts = [f"{n:,} {'to' if a in ('start', 'resume', 'extend') else 'already'} {a}"
-              for a, n in tally.items()]  # fmt: skip
+    tally = Counter(f"{'to' if member.due else 'already'} {member.action}" for member in members)
+    counts = [f"{count:,} {what}" for what, count in tally.items()]
     say(f"{folder}: {', '.join(counts)}.")
     if due and slurm:
         say(f"Submitted as Slurm job {', '.join(slurm_queue.submit(due, request, jobs))}.")

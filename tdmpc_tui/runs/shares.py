@@ -66,6 +66,11 @@ def usable_cores() -> int:
     return max(1, min(cores or 1, quota // period))
 
 
+def within_thread_cap(threads: int) -> int:
+    cap = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(threads, int(cap))) if cap.isdecimal() else threads
+
+
 def visible_gpus() -> tuple[str, ...]:
     cards = [str(index) for index in range(_count_gpus())]
     if not cards or (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
@@ -102,8 +107,7 @@ def demand(
         # More runs at once beat more threads for each.
         even_share = max(1, machine.cores // min(runs, limits.jobs or runs))
         fewest, most = 1, 1 if gpus else min(config.agent.useful_threads(), even_share)
-        if (cap := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-            most = max(1, min(most, int(cap)))
+        most = within_thread_cap(most)
     if not gpus:
         return Demand(fewest, most)
     load = 1 / (limits.runs_per_gpu or _RUNS_PER_GPU[config.env.observation])

@@ -11,6 +11,7 @@ import torch
 from ..agents.common.acceleration import Accelerator
 from ..config.schema import Config
 from ..errors import InputError
+from ..runs.shares import usable_cores, within_thread_cap
 from ..runs.status import Runtime
 
 # Compiling takes about a minute and saves about half a millisecond an update.
@@ -26,10 +27,11 @@ def settle(config: Config, recorded: Runtime | None = None) -> Runtime:
     if recorded is None or recorded.hardware != hardware:
         updates = config.agent.updates_in(config.steps // config.env.action_repeat)
         on_gpu = device.type == "cuda"
+        threads = within_thread_cap(min(config.agent.useful_threads(), usable_cores()))
         recorded = Runtime(
             hardware=hardware,
             device=str(device),
-            threads=1 if on_gpu else min(config.agent.useful_threads(), _usable_threads()),
+            threads=1 if on_gpu else threads,
             precision="bf16" if has_fast_bf16(device) else "fp32",
             compile=on_gpu and updates >= _UPDATES_THAT_REPAY_COMPILING,
         )
@@ -100,9 +102,3 @@ def _hardware(device: torch.device) -> str:
         return torch.cuda.get_device_name(device)
     features = torch.backends.cpu.get_cpu_capability() + " bf16" * has_fast_bf16(device)
     return f"{platform.machine()} {features}, {os.cpu_count()} cores"
-
-
-def _usable_threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, min(cores or 1, int(share))) if share.isdecimal() else cores or 1
