@@ -29,8 +29,9 @@ class UnsupportedTaskError(ValueError):
 class Spec:
     """A task as an agent sees it.
 
-    Observations are float32 vectors, or `frames` RGB images as bytes, stacked oldest first on
-    the channel axis. Continuous actions lie in [-1, 1]; a discrete one is an index.
+    Observations are float32 vectors, or else `frames` of them stacked oldest first on the channel
+    axis: images as bytes, or a board's planes as float32. Continuous actions lie in [-1, 1]; a
+    discrete one is an index.
     """
 
     obs_shape: tuple[int, ...]
@@ -39,10 +40,11 @@ class Spec:
     frames: int = 0
     action_repeat: int = 1
     can_terminate: bool = False
+    two_players: bool = False  # who alternate. A reward is for whoever has just moved
 
     @property
     def pixels(self) -> bool:
-        return self.frames > 0
+        return self.frames > 0 and not self.two_players
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Step:
     first: ndarray  # [N]
     last: ndarray  # [N] for any reason, a time limit included
     terminal: ndarray  # [N] a real ending, after which no value remains
+    legal: ndarray | None = None  # [N, A] in a task that does not allow every action
 
 
 @dataclass(frozen=True)

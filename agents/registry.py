@@ -13,6 +13,11 @@ if TYPE_CHECKING:
 # name -> (config class, agent class), as "module:attribute"
 AGENTS = {
     "tdmpc": (".tdmpc.config:TDMPCConfig", ".tdmpc.agent:TDMPC"),
+    "muzero": (".muzero.config:MuZeroConfig", ".muzero.agent:MuZero"),
+    "introspective": (
+        ".introspective.config:IntrospectiveConfig",
+        ".introspective.agent:Introspective",
+    ),
 }
 
 

@@ -55,6 +55,8 @@ def _whole(value: Any) -> Any:
 
 Steps = Annotated[int, Field(ge=0, le=MAX_STEPS), BeforeValidator(_steps)]
 Count = Annotated[int, Field(ge=1, le=100_000), BeforeValidator(_whole)]
+Width = Annotated[Count, Field(le=8192)]
+Depth = Annotated[Count, Field(le=64)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
@@ -72,6 +74,18 @@ class Settings(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
+
+
+class ReplayConfig(Settings):
+    capacity: Annotated[Steps, Field(ge=1)] = 1_000_000
+    """Env steps of experience that are kept."""
+
+
+class PrioritizedReplayConfig(ReplayConfig):
+    priority_exponent: Share = 0.6
+    """How strongly slices with a large error in their value are preferred. 0 samples uniformly."""
+    importance_exponent: Share = 0.4
+    """How fully the loss makes up for that preference."""
 
 
 class Series(NamedTuple):
@@ -93,6 +107,7 @@ class Panel(NamedTuple):
 RETURN_PANEL = Panel(
     "Episode return", (Series("train/return", "train"), Series("eval/return", "eval"))
 )
+INTRINSIC_PANEL = Panel("Intrinsic reward", (Series("train/intrinsic_reward", "bonus"),))
 
 
 class AgentConfig(Settings):
@@ -109,14 +124,24 @@ class AgentConfig(Settings):
     SCHEDULES: ClassVar[tuple[str, ...]] = ()
     # The values of `eval.policy` beside `default`, and the settings that each stands for.
     POLICIES: ClassVar[dict[str, dict[str, Any]]] = {}
+    # Whether it keeps to legal moves, and knows that the other player's gain is its loss.
+    PLAYS_GAMES: ClassVar[bool] = False
 
     name: str
     """The algorithm."""
+    seed_steps: Steps = 0
+    """Env steps before the first update."""
+    updates_per_decision: float = 1
+    """Updates for each decision in each environment."""
 
     def useful_threads(self) -> int:
         """The CPU threads beyond which this agent gets no faster."""
         return 1
 
-    def updates_in(self, decisions: int) -> float:
-        """Roughly how many updates so many decisions bring, to judge whether compiling pays."""
-        return decisions
+    def suits_bf16(self) -> bool:
+        """Whether `runtime.precision = auto` takes bf16 where the hardware has it."""
+        return True
+
+    def updates_by(self, env_step: int, decisions: int) -> int:
+        """How many updates there should have been by now."""
+        return int(decisions * self.updates_per_decision) * (env_step >= self.seed_steps)

@@ -92,11 +92,12 @@ def evaluate(
     seed: int | None = None,
     checkpoint: str | int = "latest",
     policy: str | None = None,
+    opponent: PathLike | None = None,
     device: str | None = None,
     overrides: Overrides = None,
 ) -> Evaluation:
     """Score a checkpoint. With the run's own seed and episodes, the score is the logged one."""
-    named = {"episodes": episodes, "policy": policy, "device": device}
+    named = {"episodes": episodes, "policy": policy, "opponent": opponent, "device": device}
     evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
     with contextlib.closing(evaluator):
         return evaluator.evaluate(evaluator.config.eval.episodes, seed)
@@ -112,6 +113,7 @@ def render(
     seed: int | None = None,
     checkpoint: str | int = "latest",
     policy: str | None = None,
+    opponent: PathLike | None = None,
     device: str | None = None,
     overrides: Overrides = None,
 ) -> tuple[Path, Evaluation]:
@@ -125,7 +127,7 @@ def render(
         )
     if episodes is None and "eval.episodes" not in (overrides or {}):
         episodes = 1
-    named = {"episodes": episodes, "policy": policy, "device": device}
+    named = {"episodes": episodes, "policy": policy, "opponent": opponent, "device": device}
     evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
     from .training.video import Shot, record
 
@@ -144,6 +146,7 @@ def open_evaluator(
         raise InputError(f"seed = {seed}: expected a whole number from 0 to {MAX_SEED}.")
     from .training.trained import load_evaluator
 
+    named = {key: os.fspath(x) if isinstance(x, os.PathLike) else x for key, x in named.items()}
     evaluator = load_evaluator(run, checkpoint, named_overrides(overrides, **named))
     return evaluator, evaluator.config.seed if seed is None else seed
 

@@ -2,6 +2,8 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
 
 
 class InputError(ValueError):
@@ -16,3 +18,12 @@ def did_you_mean(name: str, valid: Iterable[str]) -> str:
     """A sentence naming the nearest valid name, with a leading space, or nothing."""
     nearest = difflib.get_close_matches(name[:200], list(valid), n=1, cutoff=0.4)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def import_extra(module: str, purpose: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError:
+        raise InputError(
+            f'{purpose} need the extra "{extra}". In the clone, run: pip install ".[{extra}]"'
+        ) from None

@@ -25,6 +25,12 @@ def duration(seconds: float | None) -> str:
     return f"{minutes}m{seconds:02}s" if minutes else f"{seconds}s"
 
 
+def score(mean: float, std: float) -> str:
+    """Wins and successes are averaged between -1 and 1, which needs another digit."""
+    digits = 2 if abs(mean) <= 1 else 1
+    return f"{mean:.{digits}f} ± {std:.{digits}f}"
+
+
 def headline(latest: Mapping[str, float]) -> str:
     """The latest episodes in a few words."""
     formats = {

@@ -1,8 +1,23 @@
 """Curiosity from the agent's own model, with no network of its own."""
 
+from collections.abc import Callable
+
 from torch import Tensor
+
+from .bonus import Bonus, Encoder
 
 
 def prediction_error(predicted: Tensor, actual: Tensor) -> Tensor:
     """Eq. 16: the mean over the latent of (d(h(s), a) - h(s'))^2. [..., Z] -> [...]."""
     return (predicted.float() - actual.float()).square().mean(-1)
+
+
+class Curiosity(Bonus):
+    def __init__(self, encode: Encoder, predict: Callable[[Tensor, Tensor], Tensor]) -> None:
+        self._encode, self._predict = encode, predict
+
+    def reward(self, obs: Tensor, action: Tensor) -> Tensor:
+        H, B = action.shape[:2]
+        latents = self._encode(obs.flatten(0, 1))
+        predicted = self._predict(latents[:-B], action.flatten(0, 1))
+        return prediction_error(predicted, latents[B:]).view(H, B)

@@ -1,6 +1,7 @@
 """Layers. They take [M, features] rows and compute in the dtype of their weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 import torch.nn.functional as F
@@ -74,3 +75,27 @@ class Stack(nn.Module):
         for step in self.steps:
             x = step(x)
         return x
+
+
+def mlp(
+    inputs: int,
+    hidden: Sequence[int],
+    outputs: int,
+    activation: Sequence[Activation] = (torch.relu_,),
+    members: int = 0,
+    zero: bool = False,
+) -> Stack:
+    """`activation` follows each hidden layer. With `zero`, the last layer starts at zero."""
+    steps: list[Activation] = []
+    for width in hidden:
+        steps += [Linear(inputs, width, members), *activation]
+        inputs = width
+    return Stack(*steps, Linear(inputs, outputs, members, zero))
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Layers made within get their first weights from `seed`, and leave torch's own draws alone."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield

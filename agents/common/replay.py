@@ -35,18 +35,22 @@ class RingReplay:
         """`capacity` is in env steps. `fields` are the agent's own, such as the action."""
         self.num_envs, self.device = num_envs, device
         self._spec = spec
-        # Each image is kept once, so a stack reaches this many rows back.
+        # Each frame is kept once, so a stack reaches this many rows back.
         self.history = max(spec.frames - 1, 0)
         self.rows = self._rows_for(capacity)
-        obs = ((3, *spec.obs_shape[1:]), torch.uint8) if spec.pixels else None
+        self._channels = spec.obs_shape[0] // (self.history + 1)
         self._fields: Fields = {
-            "obs": obs or (spec.obs_shape, torch.float32),
+            "obs": (
+                (self._channels, *spec.obs_shape[1:]),
+                torch.uint8 if spec.pixels else torch.float32,
+            ),
             "age": ((), torch.uint8),  # decisions since the episode began
             "reward": ((), torch.float32),
             "terminal": ((), torch.bool),
             **fields,
         }
         self.end = 0
+        self.decisions = 0  # ever recorded, for the owner to save
         self._age = np.zeros(num_envs, int)
         # The rows that a slice may use, on the device for routines to read.
         self.span = torch.tensor([0, 1], device=device)
@@ -63,7 +67,8 @@ class RingReplay:
 
     def add(self, step: Step, **own: Tensor | np.ndarray) -> None:
         self._age = np.where(step.first, 0, np.minimum(self._age + 1, _MAX_AGE))
-        obs = step.obs[:, -3:] if self._spec.pixels else step.obs
+        self.decisions += len(step.first) - np.count_nonzero(step.first)
+        obs = step.obs[:, -self._channels :]
         row = {"obs": obs, "age": self._age, "reward": step.reward, "terminal": step.terminal}
         for name, value in (row | own).items():
             self._data[name][self.end % self.rows] = torch.as_tensor(value)
@@ -71,19 +76,30 @@ class RingReplay:
 
     def slices(self, row: Tensor, env: Tensor, horizon: int) -> Slices:
         """The slices that begin at [B] rows of [B] environments."""
-        rows = row + torch.arange(horizon + 1, device=self.device)[:, None]  # [H + 1, B]
-        written = rows < self.span[1]
-        rows = torch.minimum(rows, self.span[1] - 1)
-        places = self.place(rows, env)
-        age = self._take("age", places)
-        valid = (written & (age > 0))[1:].float().cumprod(0)
+        rows, valid = self.window(row, env, horizon)
+        places = self.place(rows[1:], env)
         names = [name for name in self._fields if name not in ("obs", "age")]
-        fields = {name: self._take(name, places[1:]) for name in names}
-        if not self._spec.pixels:
-            return Slices(self._take("obs", places), fields, valid)
+        fields = {name: self._at(name, places) for name in names}
+        return Slices(self.observations(rows, env), fields, valid)
+
+    def window(self, row: Tensor, env: Tensor, horizon: int) -> tuple[Tensor, Tensor]:
+        """Those slices' [H + 1, B] rows, and which of their [H, B] transitions are valid."""
+        rows = row + torch.arange(horizon + 1, device=self.device)[:, None]
+        written = rows[1:] < self.span[1]
+        rows = torch.minimum(rows, self.span[1] - 1)
+        return rows, (written & (self.take("age", rows[1:], env) > 0)).float().cumprod(0)
+
+    def take(self, name: str, rows: Tensor, env: Tensor) -> Tensor:
+        """A field at [..., B] rows of [B] environments."""
+        return self._at(name, self.place(rows, env))
+
+    def observations(self, rows: Tensor, env: Tensor) -> Tensor:
+        """As the agent saw them: with their earlier frames, but none from before their episode."""
+        if not self.history:
+            return self.take("obs", rows, env)
         back = torch.arange(self.history, -1, -1, device=self.device)
-        stacks = self.place(rows[..., None] - torch.minimum(back, age[..., None]), env[:, None])
-        return Slices(self._take("obs", stacks).flatten(2, 3), fields, valid)
+        back = torch.minimum(back, self.take("age", rows, env)[..., None])
+        return self.take("obs", rows[..., None] - back, env[:, None]).flatten(-4, -3)
 
     def place(self, row: Tensor, env: Tensor) -> Tensor:
         """An entry's index among all rows x N."""
@@ -112,7 +128,7 @@ class RingReplay:
             column[0] = 0  # what a rehearsal reads before there is any data
         return data
 
-    def _take(self, name: str, places: Tensor) -> Tensor:
+    def _at(self, name: str, places: Tensor) -> Tensor:
         entries = self._data[name].flatten(0, 1).index_select(0, places.flatten())
         return entries.unflatten(0, places.shape)
 

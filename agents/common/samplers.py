@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ..core import State
+from ..settings import PrioritizedReplayConfig
 from .replay import RingReplay
 
 _BLOCK = 256
@@ -105,6 +106,12 @@ class PrioritizedSampler(UniformSampler):
         self._priorities.view(-1).scatter_reduce_(0, places, priorities, "amax", include_self=False)
         blocks = places // _BLOCK
         self._sums[blocks] = self._priorities[blocks].double().sum(1)
+
+
+def sampler_for(config: PrioritizedReplayConfig, replay: RingReplay) -> UniformSampler:
+    if not config.priority_exponent:
+        return UniformSampler(replay)
+    return PrioritizedSampler(replay, config.priority_exponent, config.importance_exponent)
 
 
 def _pick(masses: Tensor, draws: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch.optim.adam import adam
 
 from ..core import State
 from .acceleration import Accelerator
+from .state import join
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -24,7 +25,7 @@ class Weights(Generic[Network]):
         # Odd sizes go last, which leaves the rest on the 16-byte boundaries that cuBLAS wants.
         named = sorted(network.named_parameters(), key=lambda item: item[1].numel() % 8 != 0)
         self._shapes = {name: parameter.shape for name, parameter in named}
-        self._accelerator = accelerator
+        self.accelerator = accelerator
         flat = torch.cat([parameter.detach().float().flatten() for _, parameter in named])
         self.master = flat.to(accelerator.device)
         self._working = self.master.to(accelerator.dtype)  # in fp32, the very same tensor
@@ -33,7 +34,7 @@ class Weights(Generic[Network]):
 
     def target(self) -> "Weights[Network]":
         """An untrained copy, to be moved with `follow`."""
-        target = Weights(copy.deepcopy(self.network), self._accelerator, trained=False)
+        target = Weights(copy.deepcopy(self.network), self.accelerator, trained=False)
         target.master.copy_(self.master)
         return target
 
@@ -108,3 +109,21 @@ class Adam:
 
     def state(self) -> State:
         return {"mean": self._mean, "square": self._square, "steps": self._steps}
+
+
+class Trained(Weights[Network]):
+    """A network with its optimiser."""
+
+    def __init__(
+        self, network: Network, accelerator: Accelerator, learning_rate: float, max_norm: float
+    ) -> None:
+        super().__init__(network, accelerator)
+        self.adam = Adam(self, learning_rate, max_norm)
+        self.minimize = self.adam.minimize
+
+    def tensors(self) -> list[Tensor]:
+        return [*super().tensors(), *self.adam.state().values()]
+
+    def state(self) -> State:
+        """Call `refresh` after loading into these."""
+        return join(weights=self.named(), adam=self.adam.state())

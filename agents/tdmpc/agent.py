@@ -6,20 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..bonuses.curiosity import prediction_error
 from ..common.acceleration import Accelerator, Routine
 from ..common.noise import derive_seed
-from ..common.normalizer import RunningMean
 from ..common.replay import RingReplay
-from ..common.state import copy_into, join, part
+from ..common.state import join, part
 from ..core import Decision, Mode, Spec, State, Step, UnsupportedTaskError
+from .bonus import ScaledBonus
 from .config import TDMPCConfig
 from .learner import Learner
 from .networks import Networks
 from .policy import DDPG, MPC, DualPolicy
 from .selection import epsilon
-
-_MAX_BONUS = 10.0
 
 
 class TDMPC:
@@ -27,20 +24,22 @@ class TDMPC:
         self, config: TDMPCConfig, spec: Spec, num_envs: int, seed: int, accelerator: Accelerator
     ) -> None:
         if spec.discrete:
-            raise UnsupportedTaskError("TD-MPC needs continuous (Box) actions, not Discrete ones")
+            raise UnsupportedTaskError(
+                "TD-MPC needs continuous (Box) actions. For Discrete ones, use a preset under "
+                "muzero/ or introspective/"
+            )
         self.config, self.env_step = config, 0
         device = accelerator.device
         self.networks = Networks(config.model, spec, derive_seed(seed, 0), accelerator)
         fields = {"action": ((spec.action_size,), torch.float32), "bonus": ((), torch.float32)}
         self.replay = RingReplay(spec, num_envs, config.replay.capacity, fields, device)
-        self.learner = Learner(config, self.networks, self.replay, derive_seed(seed, 1))
-        self._decisions = 0
+        self.bonus = ScaledBonus(config, self.networks, self.replay, derive_seed(seed, 2))
+        self.learner = Learner(config, self.networks, self.replay, self.bonus, derive_seed(seed, 1))
 
         # The newest transition, and sums over the episodes under way.
-        self._obs = self.networks.empty_obs(2, num_envs)
+        self._obs = self.networks.inputs.empty(2, num_envs)
         self._action = torch.zeros(num_envs, spec.action_size, device=device)
         self._reward, self._continues = self._outcome = torch.zeros(2, num_envs, device=device)
-        self._mean_bonus = RunningMean(device)
         self._bonus_sums = torch.zeros(num_envs, device=device)
         self._choices = np.zeros((num_envs, len(config.SOURCES)), int)
         self.absorb = Routine(accelerator, self._absorb, self._absorbed)
@@ -51,6 +50,7 @@ class TDMPC:
     def warm_up(self) -> None:
         self.absorb.warm_up()
         self.learner.step.warm_up()
+        self.bonus.source.warm_up()
 
     def observe(self, step: Step, decision: Decision | None) -> None:
         self._obs[1] = torch.from_numpy(step.obs)
@@ -59,9 +59,9 @@ class TDMPC:
             self._action.copy_(torch.from_numpy(decision.action))
             self._choices[np.arange(len(step.first)), decision.extras[Decision.SOURCE]] += 1
         self._choices[step.first] = 0
-        self._decisions += int((~step.first).sum())
         self.replay.add(step, action=self._action, bonus=self.absorb())
         self.learner.sampler.added()
+        self.bonus.source.observe(step)
 
     def episode_metrics(self, env: int) -> dict[str, float]:
         metrics = {
@@ -72,9 +72,8 @@ class TDMPC:
         return metrics | ({"train/mpc_ratio": mpc / (mpc + ddpg)} if mpc + ddpg else {})
 
     def updates_due(self) -> int:
-        if self.env_step < self.config.seed_steps:
-            return 0
-        return int(self.config.updates_in(self._decisions)) - self.learner.noise.count
+        owed = self.config.updates_by(self.env_step, self.replay.decisions)
+        return owed - self.learner.noise.count
 
     def update(self) -> Mapping[str, Tensor]:
         return self.learner.update()
@@ -87,8 +86,10 @@ class TDMPC:
         self.learner.target.follow(self.networks.model_weights, 1.0)
 
     def state(self) -> State:
-        return join(learner=self.learner.state(), mean_bonus=self._mean_bonus.state()) | {
-            "decisions": torch.tensor(self._decisions),
+        return {
+            **join(learner=self.learner.state()),
+            **self.bonus.state(),
+            "decisions": torch.tensor(self.replay.decisions),
             "obs": self._obs,
             "bonus_sums": self._bonus_sums,
             "choices": torch.from_numpy(self._choices),
@@ -96,8 +97,8 @@ class TDMPC:
 
     def load_state(self, state: State) -> None:
         self.learner.load_state(part(state, "learner"))
-        copy_into(self._mean_bonus.state(), part(state, "mean_bonus"))
-        self._decisions = int(state["decisions"])
+        self.bonus.load_state(state)
+        self.replay.decisions = int(state["decisions"])
         self._obs.copy_(state["obs"])
         self._bonus_sums.copy_(state["bonus_sums"])
         self._choices = state["choices"].numpy().copy()
@@ -105,23 +106,13 @@ class TDMPC:
     @torch.no_grad()
     def _absorb(self) -> Tensor:
         """Take in the newest transition, and return its [N] bonus."""
-        networks = self.networks
-        if networks.normalizer:
-            networks.normalizer.add(self._obs[1])
+        self.networks.inputs.add(self._obs[1])
         self.learner.largest_reward.clamp_(min=self._reward.abs().max())
-        bonus = torch.zeros_like(self._continues)
-        if self.config.bonus == "curiosity":
-            before, after = networks.model.h(networks.prepare(self._obs.flatten(0, 1))).chunk(2)
-            predicted, _, _ = networks.model.next(before, self._action)
-            bonus = prediction_error(predicted, after) * self._continues
-        if self.config.normalize_bonus:
-            self._mean_bonus.add(bonus, self._continues)
-            bonus = (bonus / (self._mean_bonus.value + 1e-12)).clamp_(max=_MAX_BONUS)
+        bonus = self.bonus.collected(self._obs, self._action, self._continues)
         self._bonus_sums.mul_(self._continues).add_(bonus)
         self._obs[0] = self._obs[1]
         return bonus
 
     def _absorbed(self) -> list[Tensor]:
-        owners = self.networks.normalizer, self._mean_bonus
-        statistics = [tensor for owner in owners if owner for tensor in owner.state().values()]
+        statistics = *self.networks.inputs.state().values(), *self.bonus.tensors()
         return [self._obs, self._bonus_sums, self.learner.largest_reward, *statistics]

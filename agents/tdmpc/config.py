@@ -6,20 +6,22 @@ from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from ..bonuses.config import BonusSettings
 from ..settings import (
+    INTRINSIC_PANEL,
     RETURN_PANEL,
     AgentConfig,
     Count,
     NonNegative,
     Panel,
     Positive,
+    PrioritizedReplayConfig,
     Series,
     Settings,
     Share,
     Steps,
+    Width,
 )
 
 Selection = Literal["dual", "mpc", "ddpg", "mpc-first", "ddpg-first", "even"]
-Width = Annotated[Count, Field(le=8192)]
 
 
 def _update_rate(value: Any, info: ValidationInfo) -> Any:
@@ -96,15 +98,6 @@ class NoiseConfig(Settings):
     """The noise on the DDPG policy's action in TD targets."""
 
 
-class ReplayConfig(Settings):
-    capacity: Annotated[Steps, Field(ge=1)] = 1_000_000
-    """Env steps of experience that are kept."""
-    priority_exponent: Share = 0.6
-    """How strongly slices with a large TD error are preferred. 0 samples uniformly."""
-    importance_exponent: Share = 0.4
-    """How fully the loss makes up for that preference."""
-
-
 class LossConfig(Settings):
     reward: NonNegative = 0.5
     """The weight of the reward loss, c1."""
@@ -135,7 +128,7 @@ class LossConfig(Settings):
 class TDMPCConfig(BonusSettings, AgentConfig):
     PANELS = (
         RETURN_PANEL,
-        Panel("Intrinsic reward", (Series("train/intrinsic_reward", "bonus"),)),
+        INTRINSIC_PANEL,
         Panel(
             "MPC versus DDPG",
             (
@@ -149,7 +142,7 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     SOURCES = ("MPC", "DDPG", "random")
     FIXED = (
         *("model", "replay", "horizon", "seed_steps", "updates_per_decision"),
-        *("bonus", "normalize_bonus", "normalize_rewards"),
+        *("bonus", "normalize_bonus", "normalize_rewards", "disagreement", "introspective"),
     )
     ACTING = ("selection", "min_epsilon", "planner")
     SCHEDULES = ("warmup", "epsilon_period", "noise.period", "planner.horizon_ramp")
@@ -198,12 +191,9 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     model: ModelConfig = Field(default_factory=ModelConfig)
     planner: PlannerConfig = Field(default_factory=PlannerConfig)
     noise: NoiseConfig = Field(default_factory=NoiseConfig)
-    replay: ReplayConfig = Field(default_factory=ReplayConfig)
+    replay: PrioritizedReplayConfig = Field(default_factory=PrioritizedReplayConfig)
     loss: LossConfig = Field(default_factory=LossConfig)
 
     def useful_threads(self) -> int:
         work = self.batch_size * self.horizon * self.model.width**2
         return max(1, min(8, work // 40_000_000))
-
-    def updates_in(self, decisions: int) -> float:
-        return decisions * self.updates_per_decision

@@ -7,11 +7,12 @@ from ..common.acceleration import Routine
 from ..common.images import random_shift
 from ..common.noise import Noise
 from ..common.replay import RingReplay
-from ..common.samplers import PrioritizedSampler, Starts, UniformSampler
+from ..common.samplers import Starts, sampler_for
 from ..common.state import copy_into, join, part
 from ..common.weights import Adam
 from ..core import State
 from . import losses
+from .bonus import ScaledBonus
 from .config import TDMPCConfig
 from .networks import Networks
 
@@ -21,14 +22,16 @@ _SMALLEST_REWARD = 1e-3  # bounds the scale while a sparse task has paid nothing
 
 class Learner:
     def __init__(
-        self, config: TDMPCConfig, networks: Networks, replay: RingReplay, seed: int
+        self,
+        config: TDMPCConfig,
+        networks: Networks,
+        replay: RingReplay,
+        bonus: ScaledBonus,
+        seed: int,
     ) -> None:
         self._config, self._networks, self._replay = config, networks, replay
-        accelerator, settings = networks.accelerator, config.replay
-        self.sampler = UniformSampler(replay)
-        if settings.priority_exponent:
-            exponents = settings.priority_exponent, settings.importance_exponent
-            self.sampler = PrioritizedSampler(replay, *exponents)
+        self._bonus = bonus
+        accelerator, self.sampler = networks.accelerator, sampler_for(config.replay, replay)
 
         self.target = networks.model_weights.target()
         self._critic = networks.model_weights.frozen()
@@ -52,7 +55,7 @@ class Learner:
 
     def update(self) -> dict[str, Tensor]:
         self.noise.redraw()
-        return self.step()
+        return {**self.step(), **self._bonus.source.update()}
 
     def state(self) -> State:
         return self._fixed_state() | join(sampler=self.sampler.state())
@@ -92,8 +95,9 @@ class Learner:
         reward = fields["reward"]
         if self._config.normalize_rewards:
             reward = reward * (_NORMALIZED_REWARD / self.largest_reward)
-        reward = reward.add(fields["bonus"], alpha=self._config.beta / 2)
-        obs = self._networks.prepare(obs)
+        bonus = self._bonus.sampled(obs, fields["action"], fields["bonus"])
+        reward = reward.add(bonus, alpha=self._config.beta / 2)
+        obs = self._networks.inputs(obs)
         return losses.Batch(obs, fields["action"], reward, fields["terminal"], valid, starts.weight)
 
     def _fixed_state(self) -> State:
@@ -103,5 +107,7 @@ class Learner:
 
     def _changes(self) -> list[Tensor]:
         parts = self._networks.model_weights, self._networks.actor_weights, self.target
-        changed = [tensor for owner in (*parts, self.sampler) for tensor in owner.tensors()]
+        changed = [
+            tensor for owner in (*parts, self.sampler, self._bonus) for tensor in owner.tensors()
+        ]
         return [*changed, *self._fixed_state().values()]

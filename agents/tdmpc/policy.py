@@ -44,7 +44,7 @@ class DualPolicy:
             },
             uniform={"elite": (N,), "coin": (N,), "random": (N, A)},
         )
-        self._obs = networks.empty_obs(N)
+        self._obs = networks.inputs.empty(N)
         self._first = torch.ones(N, dtype=torch.bool, device=accelerator.device)
         self._mean = torch.zeros(H, N, A, device=accelerator.device)
         self._schedules = torch.zeros(3, device=accelerator.device)
@@ -88,7 +88,7 @@ class DualPolicy:
         """[N, A + 1]: each action and whether it is DDPG's, together to need one transfer."""
         networks, selection = self._networks, self._config.selection
         std, horizon, share = self._schedules
-        latent = networks.model.h(networks.prepare(self._obs))
+        latent = networks.encode(self._obs)
         direct = networks.actor(latent)
         if self._explores:
             direct = perturb(direct, std * self.noise["exploration"][1])

@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
+from ..formatting import score
 from . import options
-from .output import say, say_json, sparing_stdout
+from .output import say, say_json, say_table, sparing_stdout
 
 
 def _acting_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -17,10 +18,9 @@ def _acting_options(command: Callable[..., None]) -> Callable[..., None]:
         options.run,
         click.option("--episodes", type=int, metavar="N", help="How many episodes to play."),
         click.option("--seed", type=int, metavar="N", help="By default the run's own."),
-        click.option(
-            "--checkpoint", default="latest", metavar="latest|best|STEP", show_default=True
-        ),
+        options.checkpoint,
         click.option("--policy", metavar="dual|mpc|ddpg", help="Who acts. By default as logged."),
+        click.option("--opponent", metavar="random|perfect|mcts:N|RUN", help="In a board game."),
         options.device,
         options.overrides,
     ]
@@ -48,7 +48,10 @@ def evaluate(as_json: bool, **arguments: Any) -> None:
         say_json(_document(result))
     else:
         say(_summary(result))
-        say("Returns: " + " ".join(f"{total:.1f}" for total in result.returns))
+        if result.figures:
+            say_table([[name.replace("_", " "), f"{x:.1%}"] for name, x in result.figures.items()])
+        else:
+            say("Returns: " + " ".join(f"{total:.1f}" for total in result.returns))
 
 
 @click.command()
@@ -87,23 +90,25 @@ def frames(
     from ..training.video import Shot, frames
 
     stdout, shot = sys.stdout, Shot(*size, max_fps=fps)
-    returns: list[float] = []
+    played: list[Any] = []
     with sparing_stdout(True):
         evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
         facts = {"checkpoint": evaluator.agent.env_step, "fps": shot.fps(evaluator)}
-        for frame in frames(evaluator, shot, evaluator.config.eval.episodes, seed, returns):
+        for frame in frames(evaluator, shot, evaluator.config.eval.episodes, seed, played):
+            returns = [episode.total for episode in played]
             line = {"env_step": frame.env_step, "source": frame.source, "returns": returns}
             rgb = base64.b64encode(frame.image.tobytes()).decode()
             click.echo(json.dumps(facts | line | {"rgb": rgb}), file=stdout)
 
 
 def _document(result: Any) -> dict[str, Any]:
-    return {name: getattr(result, name) for name in ("mean", "std", "returns", "env_step")}
+    names = "mean", "std", "returns", "env_step"
+    return {name: getattr(result, name) for name in names} | result.figures
 
 
 def _summary(result: Any) -> str:
     count = len(result.returns)
     return (
-        f"Return {result.mean:.1f} ± {result.std:.1f} over {count} episode{'s' * (count > 1)}, "
+        f"Return {score(result.mean, result.std)} over {count} episode{'s' * (count > 1)}, "
         f"from the checkpoint at {result.env_step:,} env steps."
     )

@@ -58,6 +58,9 @@ baselines = click.option(
     help="Published curves to draw behind your own. Repeat it for more.",
 )
 task = click.option("--task", help="Replace the preset's task: fish-swim, gym:Pendulum-v1, ...")
+checkpoint = click.option(
+    "--checkpoint", default="latest", metavar="latest|best|STEP", show_default=True
+)
 steps = click.option("--steps", metavar="N", help="The total of env steps, such as 100k or 1e5.")
 device = click.option("--device", metavar="auto|cpu|cuda[:N]", help="auto takes a GPU if it can.")
 threads = click.option("--threads", type=int, metavar="N", help="CPU threads.")

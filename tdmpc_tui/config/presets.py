@@ -4,12 +4,16 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import InputError, did_you_mean
-from .tables import Table, merge, read_toml
+from .tables import Table, flatten, is_under, merge, nest, read_toml
 from .tasks import normalize_name
 
 PRESETS_DIR = Path(__file__).parent.parent / "presets"
 DEFAULT_RECIPE = "recipes/tuned"
 _MAX_CHAIN = 50
+_OWN_TO_A_TASK = (
+    *("published", "description", "episodes", "target_return", "agent.introspective.success"),
+    *("env.action_repeat", "env.episode_limit", "env.reward", "env.kwargs", "eval.opponent"),
+)
 
 
 def preset_names() -> list[str]:
@@ -46,7 +50,7 @@ def load_preset(name: str, task: str | None = None) -> Table:
     """The preset's settings, laid over those of every preset that it extends.
 
     Once the task is replaced, by `task` or by a later file, what shipped presets say about
-    their own task (its action repeat and published scores) no longer holds and is left out.
+    their own task (such as its action repeat and published scores) no longer holds and is left out.
     """
     chain: dict[Path, Table] = {}
     path = find_preset(name)
@@ -68,10 +72,13 @@ def load_preset(name: str, task: str | None = None) -> Table:
     for path, table in reversed(chain.items()):
         merged = merge(merged, table)
         shipped = path.is_relative_to(PRESETS_DIR.resolve())
-        if shipped and "task" in merged and merged["task"] != normalize_name(str(final_task)):
-            merged.pop("published", None)
-            merged.pop("description", None)
-            merged.get("env", {}).pop("action_repeat", None)
+        if (
+            shipped
+            and "task" in merged
+            and normalize_name(merged["task"]) != normalize_name(str(final_task))
+        ):
+            flat = flatten(merged).items()
+            merged = nest({key: value for key, value in flat if not is_under(key, _OWN_TO_A_TASK)})
     return merged
 
 

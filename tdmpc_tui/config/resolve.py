@@ -28,6 +28,7 @@ _OPTIONS = {
     "threads": "runtime.threads",
     "episodes": "eval.episodes",
     "policy": "eval.policy",
+    "opponent": "eval.opponent",
 }
 
 
@@ -104,7 +105,14 @@ def override_for_resume(config: Config, overrides: Mapping[str, Any]) -> Config:
 def override_for_acting(config: Config, overrides: Mapping[str, Any]) -> Config:
     """Apply overrides to a trained agent, refusing any that acting would ignore."""
     changed = override(config, overrides)
-    allowed = ["eval.episodes", "eval.policy", "env.kwargs", "env.episode_limit", "runtime"]
+    allowed = [
+        "eval.episodes",
+        "eval.policy",
+        "eval.opponent",
+        "env.kwargs",
+        "env.episode_limit",
+        "runtime",
+    ]
     allowed += [f"agent.{key}" for key in config.agent.ACTING]
     for key in flatten(nest(overrides)):
         if not is_under(key, allowed):

@@ -17,7 +17,7 @@ from pydantic import (
 from ..agents.registry import AGENTS, config_class
 from ..agents.settings import AgentConfig, Count, Settings, Steps
 from ..errors import did_you_mean
-from .tasks import SUITE_TASKS, normalize_task
+from .tasks import SUITE_TASKS, is_game, normalize_opponent, normalize_task
 
 FORMAT_VERSION = 1
 MAX_SEED = 2**32 - 1
@@ -37,20 +37,24 @@ def _switch(value: Any) -> Any:
 class EnvConfig(Settings):
     action_repeat: Annotated[Count, Field(le=1000)]
     """Env steps for which each action is held. By default 8 for cartpole, 2 for finger, walker,
-    humanoid and dog, 4 for the rest of the Control Suite, and 1 for `gym:` tasks."""
+    humanoid and dog, 4 for the rest of the Control Suite and for Atari, and 1 for other tasks."""
     num_envs: Annotated[Count, Field(le=1024)] = 4
     """Environments stepped together in training."""
     episode_limit: Steps = 0
     """Env steps after which an episode is cut. 0 keeps the task's own limit, or 1,000 if it has
     none."""
+    reward: Literal["task", "ending"] = "task"
+    """`ending` replaces the task's reward with 1 at a real ending and 0 elsewhere."""
     observation: Literal["state", "pixels"] = "state"
     """What the agent sees."""
     image_size: Annotated[Count, Field(ge=48, le=256)] = 84
     """The side of a pixel observation."""
-    frames: Annotated[Count, Field(le=16)] = 3
-    """Images stacked in a pixel observation."""
+    frames: Annotated[Count, Field(le=128)] = 3
+    """Images, or a game's boards, stacked in an observation."""
+    show_actions: bool = False
+    """Whether each image has a fourth plane, of the discrete action that led to it."""
     kwargs: dict[str, JsonValue] = Field(default_factory=dict)
-    """Passed to `gymnasium.make`, or to the Control Suite task."""
+    """Passed to `gymnasium.make`, to the Control Suite task, or to the OpenSpiel game."""
 
 
 class EvalConfig(Settings):
@@ -62,6 +66,8 @@ class EvalConfig(Settings):
     policy: str = "default"
     """Who acts in evaluation. `default` is whoever acts in training; TD-MPC also has `dual`,
     `mpc` and `ddpg`."""
+    opponent: Annotated[str, AfterValidator(normalize_opponent)] = ""
+    """In a board game: `random`, `perfect`, `mcts:N` or a run. By default `random`."""
 
 
 class CheckpointConfig(Settings):
@@ -87,8 +93,8 @@ class RuntimeConfig(Settings):
     threads: Annotated[int, Field(ge=0, le=1024)] = 0
     """CPU threads. 0 takes as many as help."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
-    """Of the networks' arithmetic. `auto` is bf16 where the hardware has it. Saved weights and
-    optimiser state are always fp32."""
+    """Of the networks' arithmetic. `auto` is bf16 where the hardware has it and the agent gains.
+    Saved weights and optimiser state are always fp32."""
     compile: Annotated[Literal["auto", "on", "off"], BeforeValidator(_switch)] = "auto"
     """Whether to use `torch.compile`. `auto` does on CUDA when the budget repays the wait, and
     goes on without it if it fails."""
@@ -106,7 +112,7 @@ class Config(Settings):
     group: str = ""
     """A label for reports, such as the name of a sweep's arm."""
     task: Annotated[str, AfterValidator(normalize_task)]
-    """A Control Suite task such as `fish-swim`, or `gym:ID`, or `gym:module:ID`."""
+    """A Control Suite task such as `fish-swim`, or `gym:ID`, `gym:module:ID` or `spiel:GAME`."""
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 1
     """Decides every random draw."""
     steps: Annotated[Steps, Field(ge=1)] = 100_000
@@ -150,6 +156,22 @@ class Config(Settings):
                 f"eval.policy = '{self.eval.policy}': expected one of {', '.join(policies)}."
                 + did_you_mean(self.eval.policy, policies)
             )
+        if is_game(self.task):
+            if not self.agent.PLAYS_GAMES:
+                raise ValueError(
+                    f"{self.agent.name} cannot play a board game. "
+                    "Use --preset muzero/connect-four with this task"
+                )
+            if (self.env.action_repeat, self.env.observation, self.env.reward) != (
+                1,
+                "state",
+                "task",
+            ):
+                raise ValueError(
+                    "a board game takes no env.action_repeat, env.observation or env.reward"
+                )
+        elif self.eval.opponent:
+            raise ValueError(f"eval.opponent is for board games, and {self.task} is not one")
         if self.task in SUITE_TASKS and "random" in self.env.kwargs:
             raise ValueError("env.kwargs.random contradicts seed, which seeds the task")
         return self

@@ -2,9 +2,12 @@
 
 import re
 
+from ..agents.settings import parse_steps
 from ..errors import did_you_mean
 
-GYM_PREFIX = "gym:"
+GYM_PREFIX, GAME_PREFIX = "gym:", "spiel:"
+ATARI_PREFIX = f"{GYM_PREFIX}ALE/"
+MAX_OPPONENT_SIMULATIONS = 1_000_000
 
 # dm_control's domain -> its tasks. A test holds this to the installed suite.
 _SUITE = {
@@ -54,6 +57,12 @@ def normalize_task(task: str) -> str:
         if not re.fullmatch(r"([^\W\d]\w*(\.\w+)*:)?[\w./-]+", address):
             raise ValueError("expected gym:ID or gym:module:ID, such as gym:Pendulum-v1")
         return GYM_PREFIX + address
+    if task.lower().startswith(GAME_PREFIX):
+        game, bracket, parameters = task[len(GAME_PREFIX) :].partition("(")
+        game = re.sub(r"[\s-]+", "_", game.strip().lower()) + bracket + parameters.replace(" ", "")
+        if not re.fullmatch(r"\w+(\([\w=,.-]*\))?", game):
+            raise ValueError("expected spiel:GAME, such as spiel:othello or spiel:go(board_size=9)")
+        return GAME_PREFIX + game
     name = normalize_name(task)
     if name in SUITE_TASKS:
         return name
@@ -64,5 +73,25 @@ def normalize_task(task: str) -> str:
 
 def default_action_repeat(task: str) -> int:
     if task not in SUITE_TASKS:
-        return 1
+        return _USUAL_ACTION_REPEAT if task.startswith(ATARI_PREFIX) else 1
     return _ACTION_REPEATS.get(SUITE_TASKS[task][0], _USUAL_ACTION_REPEAT)
+
+
+def is_game(task: str) -> bool:
+    return task.startswith(GAME_PREFIX)
+
+
+def normalize_opponent(opponent: str) -> str:
+    """Any name but those of the built-in opponents is a run's, and stays as typed."""
+    name = opponent.lower().replace(" ", "")
+    if name.partition(":")[0] != "mcts":
+        return name if name in ("", "random", "perfect") else opponent
+    count = parse_steps(name[5:]) if re.fullmatch(r"mcts:\d.*", name) else 0
+    if not 2 <= count <= MAX_OPPONENT_SIMULATIONS:
+        raise ValueError(f"expected mcts:N, with 2 to {MAX_OPPONENT_SIMULATIONS:,} simulations")
+    return f"mcts:{count}"
+
+
+def opponent_simulations(opponent: str) -> int:
+    """The N of `mcts:N`, or else 0."""
+    return int(opponent[5:]) if opponent.startswith("mcts:") else 0

@@ -1,12 +1,20 @@
 """Environments. Each simulator is imported only when a task needs it."""
 
 from ..config.schema import EnvConfig
-from ..config.tasks import GYM_PREFIX
+from ..config.tasks import ATARI_PREFIX, GAME_PREFIX, GYM_PREFIX
 from .base import Env
 
 
 def make_env(task: str, config: EnvConfig, seed: int) -> Env:
     """One environment. Those made with the same `seed` share any dynamics drawn at build time."""
+    if task.startswith(GAME_PREFIX):
+        from .boards.env import BoardEnv
+
+        return BoardEnv(task.removeprefix(GAME_PREFIX), config)
+    if task.startswith(ATARI_PREFIX):
+        from .atari import AtariEnv
+
+        return AtariEnv(task.removeprefix(GYM_PREFIX), config)
     if task.startswith(GYM_PREFIX):
         from .gym import GymEnv
 

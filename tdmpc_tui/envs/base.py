@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..agents.core import Spec
 from ..config.schema import EnvConfig
+from ..errors import InputError
 
 DEFAULT_EPISODE_LIMIT = 1000
 _UNBOUNDED = 1e6  # MuJoCo reports an actuator with no limits as +-1e10
@@ -43,28 +44,30 @@ class Env(ABC):
 
     spec: Spec
     seconds_per_step: float  # simulated
+    parallel_trials = 10  # the most evaluation episodes to play at once
 
     def __init__(self, config: EnvConfig, own_limit: int | None) -> None:
         self.config = config
         self.limit = config.episode_limit or own_limit or DEFAULT_EPISODE_LIMIT
         self.elapsed = 0  # env steps into the episode
+        self.trial: int | None = None  # in an evaluation, the number of the episode
+        self._last_action = 0
         self.on_step: Callable[[], None] | None = None  # called after every env step
         self._frames: deque[np.ndarray] = deque(maxlen=config.frames)
 
     def reset(self, seed: int) -> np.ndarray:
         """Start the episode that `seed` stands for, whatever came before."""
-        self.elapsed = 0
-        self._frames.clear()
+        self._forget()
         self._reset(seed)
         return self.observation()
 
     def step(self, action: np.ndarray) -> Outcome:
         """Hold an action in the agent's range for `action_repeat` env steps."""
-        native = self.native_action(action)
+        native = self.act(action)
         total = 0.0
         for _ in range(self.config.action_repeat):
             reward, terminal, truncated = self._advance(native)
-            total += reward
+            total += reward if self.config.reward == "task" else terminal
             self.elapsed += 1
             if self.on_step:
                 self.on_step()
@@ -76,18 +79,62 @@ class Env(ABC):
 
     def observation(self) -> np.ndarray:
         if self.config.observation == "pixels":
-            frame = self._pixels(self.config.image_size).transpose(2, 0, 1)
-            self._frames.extend([frame] * (1 if self._frames else self.config.frames))
-            return np.concatenate(self._frames)
+            return self._stacked_image(self._pixels(self.config.image_size))
         state = self.flatten(self._state())
         if not np.isfinite(state).all():
             raise SimulationError("the observation is not finite")
         return state
 
+    def act(self, action: np.ndarray) -> Any:
+        """Note the agent's action, and return it as the simulator takes it."""
+        if self.config.show_actions:
+            self._last_action = int(action)
+        return self.native_action(action)
+
+    def legal(self) -> np.ndarray | None:
+        """Which actions are allowed now, if not all are."""
+        return None
+
+    def result(self, total: float) -> tuple[float, dict[str, float]]:
+        """The score of the episode that has ended, and any figures for an evaluation to average."""
+        return total, {}
+
+    def perceive(self, observation: Any, first: bool) -> np.ndarray:
+        """What the agent would see, given an observation of a simulator that the caller runs."""
+        if first:
+            self._forget()
+        if self.spec.pixels:
+            shape = (*self.spec.obs_shape[1:], 3)
+            if np.shape(observation) != shape or observation.dtype != np.uint8:
+                raise InputError(f"Expected a uint8 image of shape {shape}.")
+            return self._stacked_image(observation.copy())
+        obs = self.flatten(observation)
+        if obs.shape != self.spec.obs_shape or not np.isfinite(obs).all():
+            raise InputError(f"Expected a finite observation of shape {self.spec.obs_shape}.")
+        return obs
+
+    def _forget(self) -> None:
+        self.elapsed = self._last_action = 0
+        self._frames.clear()
+
+    def _stacked_image(self, image: np.ndarray) -> np.ndarray:
+        frame = image.transpose(2, 0, 1)
+        if self.config.show_actions:
+            shade = 255 * self._last_action // self.spec.action_size
+            frame = np.concatenate([frame, np.full_like(frame[:1], shade)])
+        return self._stacked(frame)
+
+    def _stacked(self, frame: np.ndarray) -> np.ndarray:
+        self._frames.extend([frame] * (1 if self._frames else self.config.frames))
+        return np.concatenate(self._frames)
+
     def _make_spec(self, state_size: int, action_size: int, discrete: bool, ends: bool) -> Spec:
         config = self.config
         frames = config.frames if config.observation == "pixels" else 0
-        shape = (3 * frames, config.image_size, config.image_size) if frames else (state_size,)
+        if config.show_actions and not (frames and discrete):
+            raise InputError("env.show_actions needs pixel observations and discrete actions.")
+        channels = (3 + config.show_actions) * frames
+        shape = (channels, config.image_size, config.image_size) if frames else (state_size,)
         return Spec(shape, action_size, discrete, frames, config.action_repeat, ends)
 
     def _pixels(self, size: int) -> np.ndarray:

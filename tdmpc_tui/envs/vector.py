@@ -20,6 +20,7 @@ class Episode(NamedTuple):
     env: int
     total: float
     length: int  # env steps
+    figures: dict[str, float]  # the task's own, such as whether a game was won
 
 
 @dataclass
@@ -31,10 +32,13 @@ class _Progress:
 
 
 class VectorEnv:
-    def __init__(self, envs: Sequence[Env], seed: int) -> None:
+    def __init__(self, envs: Sequence[Env], seed: int, trials: bool = False) -> None:
+        """With `trials`, each environment is told the number of its episode among all."""
+        self._trials = trials
         self.envs, self.spec, self._seed = envs, envs[0].spec, seed
         self.env_step = self.episodes = self.dropped = 0
         self.finished: list[Episode] = []  # in the latest step
+        self._played = [0] * len(envs)
         self._progress = [_Progress() for _ in envs]
         self._actions: list[list[np.ndarray]] = [[] for _ in envs]
         self._obs: list[np.ndarray] = [np.empty(0) for _ in envs]
@@ -65,7 +69,9 @@ class VectorEnv:
                     self.env_step += env.elapsed - before
             self._begin(index)
             first[index] = True
-        return Step(np.stack(self._obs), reward, first, last, terminal)
+        masks = [mask for env in self.envs if (mask := env.legal()) is not None]
+        legal = np.array(masks) if masks else None
+        return Step(np.array(self._obs), reward, first, last, terminal, legal)
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Counters, and arrays: the latest observations and each episode's actions so far."""
@@ -96,6 +102,8 @@ class VectorEnv:
         progress = self._progress[index]
         while True:
             progress.number += 1
+            if self._trials:
+                self.envs[index].trial = index + len(self.envs) * self._played[index]
             try:
                 self._obs[index] = self.envs[index].reset(self._episode_seed(index))
                 break
@@ -110,7 +118,9 @@ class VectorEnv:
         if last:
             progress.over, progress.errors, self._actions[index] = True, 0, []
             self.episodes += 1
-            self.finished.append(Episode(index, progress.total, self.envs[index].elapsed))
+            self._played[index] += 1
+            total, figures = self.envs[index].result(progress.total)
+            self.finished.append(Episode(index, total, self.envs[index].elapsed, figures))
 
     def _drop(self, index: int, error: SimulationError) -> None:
         self.dropped += 1

@@ -1,28 +1,36 @@
 """Scoring weights. Training and `tdmpc eval` both do it here, so they get the same score."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean, pstdev
 
 import numpy as np
 
 from ..agents.common.acceleration import Accelerator
 from ..agents.common.noise import derive_seed
-from ..agents.core import Decision, Policy, State
+from ..agents.core import Decision, Policy, State, Step
 from ..config.resolve import override
 from ..config.schema import Config
 from ..envs import Env
-from ..envs.vector import VectorEnv
+from ..envs.vector import Episode, VectorEnv
 from ..errors import InputError
 from .parts import Stream, make_agent, make_envs
-
-MAX_ENVS = 10
 
 
 @dataclass(frozen=True)
 class Evaluation:
     env_step: int  # of the weights
     returns: list[float]
+    figures: dict[str, float] = field(default_factory=dict)  # the task's own, such as `win_rate`
+
+    @classmethod
+    def of(cls, env_step: int, episodes: list[Episode]) -> "Evaluation":
+        names = dict.fromkeys(name for episode in episodes for name in episode.figures)
+        figures = {
+            name: fmean(each.figures[name] for each in episodes if name in each.figures)
+            for name in names
+        }
+        return cls(env_step, [episode.total for episode in episodes], figures)
 
     @property
     def mean(self) -> float:
@@ -42,6 +50,11 @@ class Evaluator:
         self.envs: list[Env] = make_envs(config, 1)
         # A few episodes never repay compiling.
         self.agent = make_agent(self.config, self.envs[0].spec, replace(accelerator, compile=False))
+        self._opponent = None
+        if self.envs[0].spec.two_players:
+            from .opponents import Opponent
+
+            self._opponent = Opponent(config, self.envs[0], replace(accelerator, compile=False))
 
     def load(self, weights: State, env_step: int) -> None:
         try:
@@ -56,21 +69,23 @@ class Evaluator:
     def evaluate(
         self, episodes: int, seed: int, between_steps: Callable[[], None] = lambda: None
     ) -> Evaluation:
-        returns: list[float] = []
-        for _ in self.play(episodes, seed, min(episodes, MAX_ENVS), returns):
+        played: list[Episode] = []
+        for _ in self.play(episodes, seed, min(episodes, self.envs[0].parallel_trials), played):
             between_steps()
-        return Evaluation(self.agent.env_step, returns)
+        return Evaluation.of(self.agent.env_step, played)
 
     def play(
-        self, episodes: int, seed: int, num_envs: int, returns: list[float]
+        self, episodes: int, seed: int, num_envs: int, played: list[Episode]
     ) -> Iterator[Decision]:
-        """Yield each decision before it is carried out, and append to `returns` as episodes end.
+        """Yield each decision before it is carried out, and append to `played` as episodes end.
 
         Every environment plays a fixed number of episodes, so that short ones are not favoured.
         """
         self.envs += make_envs(self.config, num_envs - len(self.envs))
-        envs = VectorEnv(self.envs[:num_envs], derive_seed(seed, Stream.EVAL_EPISODES))
-        policy = self.policy(num_envs, seed)
+        envs = VectorEnv(self.envs[:num_envs], derive_seed(seed, Stream.EVAL_EPISODES), trials=True)
+        policy: Callable[[Step], Decision] = self.policy(num_envs, seed)
+        if self._opponent:
+            policy = self._opponent.match(policy, envs.envs, derive_seed(seed, Stream.OPPONENT))
         remaining = np.bincount(np.arange(episodes) % num_envs)
         step = envs.step()
         while remaining.any():
@@ -79,7 +94,7 @@ class Evaluator:
             step = envs.step(decision.action, only=(remaining > 0).tolist())
             for episode in envs.finished:
                 remaining[episode.env] -= 1
-                returns.append(episode.total)
+                played.append(episode)
 
     def close(self) -> None:
         for env in self.envs:

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 
+from ..formatting import score
 from ..runs.checkpoints import Manifest
 from ..runs.supervisor import Interrupted, Supervisor
 from .logbook import Logbook
@@ -106,10 +107,9 @@ class Loop:
         with supervisor.phase("evaluating"), self._clock.paused():
             evaluator = self._trainer.evaluator()
             result = evaluator.evaluate(config.eval.episodes, config.seed, supervisor.check)
-        self._write({"eval/return": result.mean, "eval/return_std": result.std})
-        log.info(
-            "step %s  eval return %.1f ± %.1f", f"{status.env_step:,}", result.mean, result.std
-        )
+        figures = {"return": result.mean, "return_std": result.std, **result.figures}
+        self._write({f"eval/{name}": value for name, value in figures.items()})
+        log.info("step %s  eval return %s", f"{status.env_step:,}", score(result.mean, result.std))
         self._done_at["eval"], status.eval_return = status.env_step, result.mean
         self._save(eval_return=result.mean)  # so that the best weights are always kept
 

@@ -17,6 +17,7 @@ class Stream(IntEnum):
     TRAIN_EPISODES = auto()
     EVAL_POLICY = auto()
     EVAL_EPISODES = auto()
+    OPPONENT = auto()
 
 
 def make_envs(config: Config, count: int) -> list[Env]:

@@ -25,14 +25,14 @@ def settle(config: Config, recorded: Runtime | None = None) -> Runtime:
     device = _device(asked.device)
     hardware = _hardware(device)
     if recorded is None or recorded.hardware != hardware:
-        updates = config.agent.updates_in(config.steps // config.env.action_repeat)
+        updates = config.agent.updates_by(config.steps, config.steps // config.env.action_repeat)
         on_gpu = device.type == "cuda"
         threads = within_thread_cap(min(config.agent.useful_threads(), usable_cores()))
         recorded = Runtime(
             hardware=hardware,
             device=str(device),
             threads=1 if on_gpu else threads,
-            precision="bf16" if has_fast_bf16(device) else "fp32",
+            precision="bf16" if has_fast_bf16(device) and config.agent.suits_bf16() else "fp32",
             compile=on_gpu and updates >= _UPDATES_THAT_REPAY_COMPILING,
         )
     return Runtime(

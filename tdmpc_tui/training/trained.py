@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.core import Step
+from ..agents.core import Decision, Step
 from ..config.resolve import override_for_acting
-from ..errors import InputError
 from ..runs.folder import Run
 from .evaluation import Evaluator
 from .runtime import activate, settle
@@ -38,22 +37,14 @@ class TrainedPolicy:
 
     def reset(self) -> None:
         self._first = True
-        self._frames: list[np.ndarray] = []
 
     def __call__(self, observation: Any) -> Any:
-        """From a vector, dict or time step or, for a pixel agent, an [h, w, 3] image of bytes."""
-        obs = self._stack(observation) if self._env.spec.pixels else self._env.flatten(observation)
-        if obs.shape != self._env.spec.obs_shape or not np.isfinite(obs).all():
-            raise InputError(f"Expected a finite observation of shape {self._env.spec.obs_shape}.")
-        no = np.zeros(1, bool)
-        step = Step(obs[None], np.zeros(1, np.float32), np.array([self._first]), no, no)
-        self._first = False
-        return self._env.native_action(self._policy(step).action[0])
+        """From a vector, dict or time step, an [h, w, 3] image of bytes, or a `pyspiel.State`."""
+        return self._env.act(self.decide(observation).action[0])
 
-    def _stack(self, image: np.ndarray) -> np.ndarray:
-        spec = self._env.spec
-        if np.shape(image) != (*spec.obs_shape[1:], 3) or image.dtype != np.uint8:
-            raise InputError(f"Expected a uint8 image of shape {(*spec.obs_shape[1:], 3)}.")
-        frame = image.transpose(2, 0, 1).copy()
-        self._frames = [*(self._frames or [frame] * spec.frames)[1:], frame]
-        return np.concatenate(self._frames)
+    def decide(self, observation: Any) -> Decision:
+        """In the agent's own terms, with whatever it tells of its reasons."""
+        obs, legal = self._env.perceive(observation, self._first), self._env.legal()
+        first, no, self._first = np.array([self._first]), np.zeros(1, bool), False
+        reward, legal = np.zeros(1, np.float32), None if legal is None else legal[None]
+        return self._policy(Step(obs[None], reward, first, no, no, legal))

@@ -38,6 +38,8 @@ class Trainer:
         self.updates = 0
         if self.envs.spec.pixels:
             self.envs.envs[0].reset(0)
+        if config.eval.opponent:
+            self.evaluator()
         if config.video.every:
             Shot().test(self.evaluator())
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..agents.core import Decision
+from ..envs.vector import Episode
 from ..errors import InputError, RunError
 from .evaluation import Evaluation, Evaluator
 
@@ -42,7 +43,7 @@ class Shot:
 
 
 def frames(
-    evaluator: Evaluator, shot: Shot, episodes: int, seed: int, returns: list[float]
+    evaluator: Evaluator, shot: Shot, episodes: int, seed: int, played: list[Episode]
 ) -> Iterator[Frame]:
     """Frames are taken between env steps, so that an action repeat does not make them jerk."""
     env, stride, source = evaluator.envs[0], shot.stride(evaluator), ""
@@ -55,7 +56,7 @@ def frames(
 
     env.on_step = take
     try:
-        for decision in evaluator.play(episodes, seed, 1, returns):
+        for decision in evaluator.play(episodes, seed, 1, played):
             yield from taken
             taken.clear()
             if Decision.SOURCE in decision.extras:
@@ -78,7 +79,7 @@ def record(
 
     shot.test(evaluator)
     draft = path.with_name(f".{path.stem[:100]}.partial.mp4")
-    returns: list[float] = []
+    played: list[Episode] = []
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.unlink(missing_ok=True)
@@ -96,7 +97,7 @@ def record(
             ffmpeg_log_level="error",
             output_params=["-preset", "veryfast", "-crf", "20", "-movflags", "+faststart"],
         ) as writer:
-            for frame in frames(evaluator, shot, episodes, seed, returns):
+            for frame in frames(evaluator, shot, episodes, seed, played):
                 writer.append_data(frame.image)
                 between_frames()
         draft.replace(path)
@@ -105,4 +106,4 @@ def record(
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
-    return Evaluation(evaluator.agent.env_step, returns)
+    return Evaluation.of(evaluator.agent.env_step, played)

@@ -57,7 +57,7 @@ def test_a_time_limit_bootstraps_and_a_real_ending_does_not(ends, value):
     plain = {"agent.bonus": "none", "agent.normalize_rewards": False, "env.kwargs.ends": ends}
     with trained("Constant", 400, plain) as trainer:
         networks = trainer.agent.networks
-        latent = networks.model.h(networks.prepare(torch.tensor([[0.3]])))
+        latent = networks.encode(torch.tensor([[0.3]]))
         assert networks.model.min_Q(latent, torch.zeros(1, 1)).item() == pytest.approx(value, 0.06)
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from ...config.resolve import named_overrides, override_for_acting, setting_names
 from ...config.schema import Config
 from ...config.tables import parse_value
+from ...config.tasks import is_game
 from ...errors import InputError
 from ...runs.checkpoints import choose
 from ...runs.create import resumed_config
@@ -65,18 +66,20 @@ def video_form(row: Row) -> Form:
 
 def _acting_fields(config: Config) -> list[Field]:
     policies = ["default", *config.agent.POLICIES]
-    return [
+    fields = [
         Field("checkpoint", "latest", _CHECKPOINTS, LastWord(lambda: ("latest", "best"))),
         Field("policy", hint=", ".join(policies), suggester=LastWord(lambda: policies)),
     ]
+    if is_game(config.task):
+        fields[1] = Field("opponent", config.eval.opponent, "random, perfect, mcts:N or a run")
+    return fields
 
 
 def _plan(command: str, row: Row, config: Config, values: Values) -> Plan:
     checkpoint = choose(row.run, values["checkpoint"] or "latest")[0]
     episodes = parse_value(values["episodes"] or "1")
-    acting = override_for_acting(
-        config, named_overrides({}, episodes=episodes, policy=values["policy"] or None)
-    )
+    chosen = {name: values.get(name) or None for name in ("policy", "opponent")}
+    acting = override_for_acting(config, named_overrides({}, episodes=episodes, **chosen))
     words = options(**{**values, "episodes": acting.eval.episodes})
     summary = (
         f"{counted(acting.eval.episodes, 'episode')} of the checkpoint at "

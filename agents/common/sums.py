@@ -1,0 +1,24 @@
+"""Figures summed over each environment's episode under way."""
+
+import numpy as np
+import torch
+
+from ..core import State, Step
+
+
+class EpisodeSums:
+    def __init__(self, figures: int, num_envs: int) -> None:
+        self._sums = np.zeros((1 + figures, num_envs))
+
+    def add(self, step: Step, *figures: np.ndarray) -> None:
+        """[N] values of the decision that led to `step`."""
+        self._sums[0] += 1
+        self._sums[1:] += figures
+        self._sums[:, step.first] = 0
+
+    def of(self, env: int) -> list[float]:
+        """The number of decisions, and then each figure's sum."""
+        return self._sums[:, env].tolist()
+
+    def state(self) -> State:
+        return {"sums": torch.from_numpy(self._sums)}

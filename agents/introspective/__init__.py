@@ -1,0 +1,1 @@
+"""DQN with Introspective RL's learned reward."""

@@ -1,0 +1,43 @@
+"""Epsilon-greedy acting."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..common.acceleration import Routine
+from ..common.noise import Noise
+from ..core import Decision, State, Step
+
+
+class EpsilonGreedy:
+    def __init__(
+        self,
+        obs: Tensor,
+        scores: Routine[Tensor],
+        epsilon: Callable[[], float],
+        seed: int,
+    ) -> None:
+        """`scores` reads [N, ...] `obs`, and gives [2, N, A]: what is maximised, and the bonus."""
+        self._obs, self.scores, self._epsilon = obs, scores, epsilon
+        self._noise = Noise(seed, torch.device("cpu"), {}, uniform={"draws": (2, len(obs))})
+        self._coin, self._pick = self._noise["draws"].numpy()
+
+    def __call__(self, step: Step) -> Decision:
+        self._noise.redraw()
+        self._obs.copy_(torch.from_numpy(step.obs))
+        values, bonuses = self.scores().cpu().numpy()
+        explores = self._coin < self._epsilon()
+        action = np.where(explores, (self._pick * values.shape[1]).astype(int), values.argmax(1))
+        bonus = bonuses[np.arange(len(action)), action]
+        return Decision(action, {Decision.SOURCE: explores.astype(int), "bonus": bonus})
+
+    def warm_up(self) -> None:
+        self.scores.warm_up()
+
+    def state(self) -> State:
+        return {"draws": torch.tensor(self._noise.count)}
+
+    def load_state(self, state: State) -> None:
+        self._noise.count = int(state["draws"])

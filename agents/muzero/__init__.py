@@ -1,0 +1,1 @@
+"""MuZero: planning by tree search in a learned model."""

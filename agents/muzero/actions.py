@@ -1,0 +1,111 @@
+"""The actions that a node offers: all of a discrete space, or samples from a continuous one.
+
+A policy target is a list of `candidates` with their `shares`, so one form serves both.
+"""
+
+import numpy as np
+import torch
+from numpy import ndarray
+from torch import Tensor
+
+from ..common.replay import Fields
+from ..core import Spec
+from .config import MuZeroConfig
+
+MAX_CANDIDATES = 384  # more than the legal moves of 19x19 Go, or of any chess position
+_WIDENING = 3.0
+
+
+class Discrete:
+    def __init__(self, spec: Spec) -> None:
+        self.branches, self._kept = spec.action_size, min(spec.action_size, MAX_CANDIDATES)
+        self.fields: Fields = {
+            "action": ((), torch.long),
+            "candidates": ((self._kept,), torch.int32),
+            "shares": ((self._kept,), torch.float16),
+        }
+
+    def prior(self, policy: Tensor) -> Tensor:
+        """What `offer` needs of the [M, ...] policy head."""
+        return policy
+
+    def offer(
+        self, prior: ndarray, root: bool, rng: np.random.Generator
+    ) -> tuple[ndarray, ndarray]:
+        """A node's [M, branches] logits, and the action that each branch stands for."""
+        return prior, np.arange(self.branches)
+
+    def target(self, offered: ndarray, shares: ndarray, legal: ndarray) -> tuple[ndarray, ndarray]:
+        """The legal actions with the largest shares. Spare places hold -1."""
+        order = np.argsort(np.where(legal, -shares, 1), axis=1)[:, : self._kept]
+        rows = np.arange(len(order))[:, None]
+        return np.where(legal[rows, order], order, -1), shares[rows, order]
+
+    def legal(self, candidates: ndarray) -> ndarray:
+        """The [M, branches] mask that a stored target was made with."""
+        mask = np.zeros((len(candidates), self.branches + 1), bool)
+        mask[np.arange(len(mask))[:, None], candidates.clip(-1, self.branches)] = True
+        return mask[:, :-1]
+
+    def log_likelihood(self, policy: Tensor, candidates: Tensor) -> Tensor:
+        """[..., K]"""
+        return policy.log_softmax(-1, dtype=torch.float32).gather(
+            -1, candidates.long().clamp(min=0)
+        )
+
+    def random(self, draws: Tensor) -> Tensor:
+        """An action for each of [...] uniform draws."""
+        return (draws * self.branches).long()
+
+
+class Sampled:
+    """Sampled MuZero (Hubert et al., 2021), with a Gaussian clipped to [-1, 1].
+
+    Branches that are drawn from the policy have a flat prior, or the policy would count twice.
+    """
+
+    def __init__(self, spec: Spec, branches: int, min_std: float) -> None:
+        self.branches, self._size, self._min_std = branches, spec.action_size, min_std
+        self.fields: Fields = {
+            "action": ((self._size,), torch.float32),
+            "candidates": ((branches, self._size), torch.float16),
+            "shares": ((branches,), torch.float16),
+        }
+
+    def prior(self, policy: Tensor) -> Tensor:
+        """[..., 2A]: the means, then the deviations."""
+        mean, spread = policy.float().chunk(2, -1)
+        return torch.cat([mean.tanh(), self._min_std + (1 - self._min_std) * spread.sigmoid()], -1)
+
+    def offer(
+        self, prior: ndarray, root: bool, rng: np.random.Generator
+    ) -> tuple[ndarray, ndarray]:
+        noise = rng.standard_normal((len(prior), self.branches, self._size), np.float32)
+        noise[:, 0] = 0
+        if root:  # as in EfficientZero V2, so that a narrow policy can still be led elsewhere
+            noise[:, -(self.branches // 4 or 1) :] *= _WIDENING
+        mean, std = prior[:, None, : self._size], prior[:, None, self._size :]
+        return np.zeros(noise.shape[:2], np.float32), (mean + std * noise).clip(-1, 1)
+
+    def target(self, offered: ndarray, shares: ndarray, legal: ndarray) -> tuple[ndarray, ndarray]:
+        return offered, shares
+
+    def legal(self, candidates: ndarray) -> ndarray:
+        return np.ones((len(candidates), self.branches), bool)
+
+    def log_likelihood(self, policy: Tensor, candidates: Tensor) -> Tensor:
+        """[..., K], for each dimension of the action and up to a constant."""
+        mean, std = self.prior(policy)[..., None, :].chunk(2, -1)
+        return -(((candidates - mean) / std).square() / 2 + std.log()).mean(-1)
+
+    def random(self, draws: Tensor) -> Tensor:
+        return draws.float() * 2 - 1
+
+
+Actions = Discrete | Sampled
+
+
+def actions_for(config: MuZeroConfig, spec: Spec) -> Actions:
+    if spec.discrete:
+        return Discrete(spec)
+    return Sampled(spec, config.sampled_actions, config.model.min_std)

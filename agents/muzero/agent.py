@@ -1,0 +1,74 @@
+"""MuZero, as the training loop sees it."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from ..common.acceleration import Accelerator
+from ..common.noise import derive_seed
+from ..common.replay import RingReplay
+from ..common.state import copy_into, join, part
+from ..common.sums import EpisodeSums
+from ..core import Decision, Mode, Spec, State, Step
+from .config import MuZeroConfig
+from .learner import Learner
+from .networks import Networks
+from .policy import SearchPolicy
+
+_MEANS = ("train/search_value", "train/search_confidence", "train/overruled_ratio")
+
+
+class MuZero:
+    def __init__(
+        self, config: MuZeroConfig, spec: Spec, num_envs: int, seed: int, accelerator: Accelerator
+    ) -> None:
+        self.config, self.env_step = config, 0
+        self.networks = Networks(config, spec, derive_seed(seed, 0), accelerator)
+        self._fields = {**self.networks.actions.fields, "value": ((), torch.float32)}
+        capacity, device = config.replay.capacity, accelerator.device
+        self.replay = RingReplay(spec, num_envs, capacity, self._fields, device)
+        self.learner = Learner(config, self.networks, self.replay, derive_seed(seed, 1))
+        self._sums = EpisodeSums(len(_MEANS), num_envs)
+
+    def policy(self, mode: Mode, num_envs: int, seed: int) -> SearchPolicy:
+        return SearchPolicy(self.config, self.networks, lambda: self.env_step, mode, num_envs, seed)
+
+    def warm_up(self) -> None:
+        self.learner.warm_up()
+
+    def observe(self, step: Step, decision: Decision | None) -> None:
+        if decision is None:
+            self.replay.add(step, **dict.fromkeys(self._fields, torch.tensor(0)))
+        else:
+            made = {"action": decision.action, **decision.extras}
+            self.replay.add(step, **{name: made[name] for name in self._fields})
+            self._sums.add(step, made["value"], made["shares"].max(1), made["overruled"])
+        self.networks.inputs.follow(self.replay)
+        self.learner.sampler.added()
+
+    def episode_metrics(self, env: int) -> dict[str, float]:
+        decisions, *sums = self._sums.of(env)
+        return {tag: total / decisions for tag, total in zip(_MEANS, sums, strict=True)}
+
+    def updates_due(self) -> int:
+        owed = self.config.updates_by(self.env_step, self.replay.decisions)
+        return owed - self.learner.noise.count
+
+    def update(self) -> Mapping[str, Tensor]:
+        return self.learner.update()
+
+    def weights(self) -> State:
+        return self.networks.state()
+
+    def load_weights(self, weights: State) -> None:
+        self.networks.load_state(weights)
+
+    def state(self) -> State:
+        parts = join(learner=self.learner.state(), sums=self._sums.state())
+        return parts | {"decisions": torch.tensor(self.replay.decisions)}
+
+    def load_state(self, state: State) -> None:
+        self.learner.load_state(part(state, "learner"))
+        copy_into(self._sums.state(), part(state, "sums"))
+        self.replay.decisions = int(state["decisions"])

@@ -1,0 +1,110 @@
+"""A game as an environment in which the agent makes both players' moves."""
+
+from typing import Any
+
+import numpy as np
+
+from ...agents.core import Spec
+from ...config.schema import EnvConfig
+from ...errors import InputError
+from ..base import Env, SimulationError
+from .games import load_game, pyspiel
+from .picture import draw
+
+_MOVE_LIMIT = 1000  # chess's own is 17,695
+
+
+class BoardEnv(Env):
+    """A reward is for whoever just moved. The observation has one more plane, for whose turn it is.
+
+    An episode's score is for one `side`: the first mover in training, and each in turn in trials.
+    """
+
+    seconds_per_step = 0.5
+    parallel_trials = 50
+
+    def __init__(self, name: str, config: EnvConfig) -> None:
+        self.game = load_game(name, config.kwargs)
+        super().__init__(config, min(self.game.max_game_length(), _MOVE_LIMIT))
+        self.state = self.game.new_initial_state()
+        self._first_mover = self.state.current_player()  # in chess it is player 1
+        shape = self.game.observation_tensor_shape()
+        frames = config.frames * (len(shape) == 3)
+        self._shape = (shape[0] + 1, *shape[1:]) if frames else (int(np.prod(shape)) + 1,)
+        stacked = (self._shape[0] * (frames or 1), *self._shape[1:])
+        A = self.game.num_distinct_actions()
+        self.spec = Spec(stacked, A, True, frames, can_terminate=True, two_players=True)
+
+    @property
+    def side(self) -> int:
+        """0 for the first mover, and 1 for the second."""
+        return (self.trial or 0) % 2
+
+    def observation(self) -> np.ndarray:
+        planes = self.flatten(self.state)
+        return self._stacked(planes) if self.spec.frames else planes
+
+    def legal(self) -> np.ndarray:
+        mask = np.zeros(self.spec.action_size, bool)
+        mask[self.state.legal_actions()] = True
+        return mask
+
+    def result(self, total: float) -> tuple[float, dict[str, float]]:
+        """A game that was cut short is a draw."""
+        score = self._outcome(self._first_mover ^ self.side) if self.state.is_terminal() else 0.0
+        return score, {"win_rate": score > 0, "draw_rate": score == 0, "loss_rate": score < 0}
+
+    def perceive(self, observation: Any, first: bool) -> np.ndarray:
+        if not isinstance(observation, pyspiel.State) or observation.is_terminal():
+            raise InputError("Expected the pyspiel.State of a game that is not over.")
+        obs = self.reset(0)
+        try:
+            for move in observation.history():
+                obs = self.step(np.array(move)).obs
+        except SimulationError:
+            raise InputError(f"That is not a position of {self.game}.") from None
+        return obs
+
+    def follow(self, other: "BoardEnv") -> np.ndarray:
+        """Our own observation of another environment's game. Call it after each of its moves."""
+        if not other.elapsed:
+            self._forget()
+        self.state = other.state
+        return self.observation()
+
+    def native_action(self, action: np.ndarray) -> Any:
+        return int(action)
+
+    def flatten(self, observation: Any) -> np.ndarray:
+        turn = observation.move_number() % 2
+        own = observation.observation_tensor(self._first_mover ^ turn)
+        planes = np.full(self._shape, turn, np.float32)
+        planes.reshape(-1)[: len(own)] = own
+        return planes
+
+    def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
+        if camera is not None:
+            raise InputError("--camera is for Control Suite tasks.")
+        return draw(self.state, width, height)
+
+    def close(self) -> None:
+        pass
+
+    def _reset(self, seed: int) -> None:
+        self.state = self.game.new_initial_state()
+
+    def _advance(self, action: Any) -> tuple[float, bool, bool]:
+        state, mover = self.state, self.state.current_player()
+        if action not in state.legal_actions():
+            raise SimulationError(f"move {action} is illegal")
+        state.apply_action(action)
+        if state.current_player() == mover:
+            raise SimulationError("a player moves twice in a row")
+        over = state.is_terminal()
+        return self._outcome(mover) if over else 0.0, over, False
+
+    def _state(self) -> object:
+        return self.state
+
+    def _outcome(self, player: int) -> float:
+        return self.state.player_return(player) / self.game.max_utility() + 0.0  # never -0.0

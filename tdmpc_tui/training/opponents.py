@@ -1,0 +1,85 @@
+"""Who plays the other side when a board-game agent is evaluated."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from ..agents.common.acceleration import Accelerator
+from ..agents.core import Agent, Decision, Step
+from ..config.schema import Config
+from ..config.tasks import opponent_simulations
+from ..envs import Env
+from ..envs.boards import bots
+from ..envs.boards.env import BoardEnv
+from ..errors import InputError
+from ..runs.folder import find_run
+from .parts import make_agent, make_envs
+from .saving import load_weights
+
+Player = Callable[[Step], Decision]
+
+_OPENING_MOVES = 2
+
+
+class Opponent:
+    """A bot or a run. Two trained agents would play one game over and over, so each pair of their
+    games, one on either colour, starts from a random opening."""
+
+    def __init__(self, config: Config, env: Env, accelerator: Accelerator) -> None:
+        name, game = config.eval.opponent, cast(BoardEnv, env).game
+        self._bot: bots.Bot = bots.random_move
+        self._rival: Agent | None = None
+        if simulations := opponent_simulations(name):
+            self._bot = bots.mcts(game, simulations)
+        elif name == "perfect":
+            self._bot = bots.perfect(game)
+        elif name not in ("", "random"):
+            self._rival = self._load(name, config, accelerator)
+
+    def match(self, agent: Player, envs: Sequence[Env], seed: int) -> Player:
+        """A player that makes both sides' moves: the agent's on each env's `side`, and ours."""
+        rival = self._rival.policy("eval", len(envs), seed) if self._rival else None
+        # A rival sees the board in its own way: it may have been trained with another history.
+        views = make_envs(self._rival_config, len(envs)) if rival else []
+
+        def play(step: Step) -> Decision:
+            action = agent(step).action.copy()
+            boards = cast(Sequence[BoardEnv], envs)
+            replies = action
+            if rival:
+                obs = [
+                    view.follow(board)
+                    for view, board in zip(cast(Sequence[BoardEnv], views), boards, strict=True)
+                ]
+                replies = rival(replace(step, obs=np.array(obs))).action
+            for index, env in enumerate(boards):
+                if env.state.is_terminal():
+                    continue
+                game, theirs = env.trial or 0, env.elapsed % 2 != env.side
+                if rival and env.elapsed < _OPENING_MOVES:
+                    rng = np.random.default_rng([seed, game // 2, env.elapsed])
+                    action[index] = bots.random_move(env.state, rng)
+                elif theirs:
+                    rng = np.random.default_rng([seed, game, env.elapsed])
+                    action[index] = replies[index] if rival else self._bot(env.state, rng)
+            return Decision(action)
+
+        return play
+
+    def _load(self, name: str, config: Config, accelerator: Accelerator) -> Agent:
+        try:
+            run = find_run(name)
+        except InputError as error:
+            raise InputError(f"An opponent is random, perfect, mcts:N or a run. {error}") from None
+        self._rival_config = theirs = run.config()
+        if (theirs.task, theirs.env.kwargs) != (config.task, config.env.kwargs):
+            raise InputError(
+                f"{run.name} learned {theirs.task} {theirs.env.kwargs}, so it cannot play "
+                f"{config.task} {config.env.kwargs}."
+            )
+        agent = make_agent(theirs, make_envs(theirs, 1)[0].spec, accelerator)
+        weights, agent.env_step = load_weights(run)
+        agent.load_weights(weights)
+        return agent
