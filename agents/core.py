@@ -61,6 +61,7 @@ class Step:
     last: ndarray  # [N] for any reason, a time limit included
     terminal: ndarray  # [N] a real ending, after which no value remains
     legal: ndarray | None = None  # [N, A] in a task that does not allow every action
+    goal: ndarray | None = None  # [N, ...] an observation to bring about, in a task that sets one
 
 
 @dataclass(frozen=True)

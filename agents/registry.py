@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 AGENTS = {
     "tdmpc": (".tdmpc.config:TDMPCConfig", ".tdmpc.agent:TDMPC"),
     "muzero": (".muzero.config:MuZeroConfig", ".muzero.agent:MuZero"),
+    "lexa": (".lexa.config:LEXAConfig", ".lexa.agent:LEXA"),
     "introspective": (
         ".introspective.config:IntrospectiveConfig",
         ".introspective.agent:Introspective",

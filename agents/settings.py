@@ -126,6 +126,8 @@ class AgentConfig(Settings):
     POLICIES: ClassVar[dict[str, dict[str, Any]]] = {}
     # Whether it keeps to legal moves, and knows that the other player's gain is its loss.
     PLAYS_GAMES: ClassVar[bool] = False
+    # Whether it learns with no reward, and follows `Step.goal`.
+    REACHES_GOALS: ClassVar[bool] = False
 
     name: str
     """The algorithm."""

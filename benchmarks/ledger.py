@@ -19,6 +19,10 @@ def read(name: str) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
+def holds(name: str, job: dict) -> bool:
+    return any(all(row[key] == str(job[key]) for key in job) for row in read(name))
+
+
 def append(name: str, rows: list[dict]) -> None:
     """Record the rows, and show them."""
     RESULTS.mkdir(parents=True, exist_ok=True)
@@ -37,7 +41,7 @@ def complete(name: str, jobs: Iterable[dict], measure: Callable[[dict, int], lis
         cores.put(core)
 
     def run(job: dict) -> None:
-        if any(all(row[key] == str(job[key]) for key in job) for row in read(name)):
+        if holds(name, job):
             return
         core = cores.get()
         try:

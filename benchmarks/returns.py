@@ -16,6 +16,7 @@ from tdmpc_tui.analysis.grouping import config_digest
 from tdmpc_tui.config.resolve import to_toml
 from tdmpc_tui.config.schema import Config
 from tdmpc_tui.config.sweeps import read_sweep
+from tdmpc_tui.runs.create import default_name
 from tdmpc_tui.runs.folder import Run, runs_folder
 from tdmpc_tui.runs.metrics import read_metrics
 
@@ -33,8 +34,12 @@ def known(job: dict, steps: int) -> list[dict]:
     return []
 
 
-def train(job: dict, config: Config, core: int) -> list[dict]:
-    run = Run(runs_folder() / f"{config.task}-{job['config']}-s{config.seed}")
+def run_of(config: Config) -> Run:
+    return Run(runs_folder() / default_name(config, config_digest(config)))
+
+
+def train(config: Config, core: int) -> list[dict]:
+    run = run_of(config)
     run.path.parent.mkdir(parents=True, exist_ok=True)
     (preset := run.path.with_suffix(".toml")).write_text(to_toml(config))
     command = ["taskset", "-c", str(core), sys.executable, "-m", "tdmpc_tui", "train"]
@@ -44,7 +49,7 @@ def train(job: dict, config: Config, core: int) -> list[dict]:
     curve, hardware = read_metrics(run.metrics_path)["eval/return"], run.status().runtime.hardware
     points = zip(curve.steps, curve.seconds, curve.values, strict=True)
     figures = [
-        (int(step), round(time, 1), round(value, 1), hardware) for step, time, value in points
+        (int(step), round(time, 1), round(value, 3), hardware) for step, time, value in points
     ]
     return [dict(zip(_FIGURES, row, strict=True)) for row in figures]
 
@@ -57,7 +62,7 @@ def complete(file: Path, seeds: str | None) -> None:
 
     def measure(job: dict, core: int) -> list[dict]:
         config = configs[tuple(job.values())]
-        return known(job, config.steps) or train(job, config, core)
+        return known(job, config.steps) or train(config, core)
 
     jobs = [dict(zip(("name", "task", "seed", "config"), key, strict=True)) for key in configs]
     ledger.complete(file.stem, jobs, measure)

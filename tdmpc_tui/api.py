@@ -110,6 +110,7 @@ def render(
     episodes: int | None = None,
     size: tuple[int, int] = (640, 480),
     camera: str | int | None = None,
+    goal: PathLike | None = None,
     seed: int | None = None,
     checkpoint: str | int = "latest",
     policy: str | None = None,
@@ -131,6 +132,8 @@ def render(
     evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
     from .training.video import Shot, record
 
+    if goal is not None:
+        evaluator.choose_goal(os.fspath(goal))
     shot = Shot(*size, None if camera is None else str(camera))
     path = path or run.new_video(evaluator.agent.env_step)
     with contextlib.closing(evaluator):

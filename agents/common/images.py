@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..core import Spec
+from ..core import Spec, UnsupportedTaskError
 
 _MOTION_GAIN = 4.0
 
@@ -24,6 +24,8 @@ class Convolutions(nn.Module):
             nn.init.zeros_(layer.get_parameter("bias"))
             self.layers.append(layer)
             inputs, self.side = outputs, (self.side - kernel) // 2 + 1
+        if self.side < 1:
+            raise UnsupportedTaskError("env.image_size is too small for its convolutions")
         self.features = inputs * self.side**2
 
     def forward(self, images: Tensor) -> Tensor:

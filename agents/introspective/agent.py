@@ -141,12 +141,7 @@ class Introspective:
                 bonus = self.bonus.reward(obs, action) if self.bonus.recomputed else fields["bonus"]
                 reward = reward.add(bonus, alpha=config.beta)
             reached = self.inputs(obs[valid.sum(0).long(), self._slices])
-            best = self._target.network(reached)
-            best = (
-                best.gather(1, self.q(reached).argmax(1, keepdim=True))[:, 0]
-                if config.double
-                else best.amax(1)
-            )
+            best = self._target.network(reached).amax(1)
             target = td_target(reward, config.discount * ~fields["terminal"], valid, best)
         taken = self.q(self.inputs(obs[0])).gather(1, action[0, :, None])[:, 0]
         loss = ((taken - target).square() * valid[0]).mean()

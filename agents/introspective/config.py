@@ -60,10 +60,8 @@ class IntrospectiveConfig(AgentConfig):
     """Updates for each decision in each environment."""
     discount: Annotated[float, Field(gt=0, lt=1)] = 0.99
     """For each decision."""
-    lookahead: Annotated[Count, Field(le=100)] = 1
-    """Real rewards in a TD target, before it bootstraps."""
-    double: bool = False
-    """x"""
+    lookahead: Annotated[Count, Field(le=100)] = 4
+    """Real rewards in a TD target, before it bootstraps. 1 is the textbook's Q-learning."""
     width: Width = 64
     """The two hidden layers of the Q network."""
     batch_size: Count = 128

@@ -32,9 +32,13 @@ class ModelConfig(Settings):
     """Hidden layers in each MLP, or residual blocks in each tower."""
     support: Annotated[Count, Field(le=1000)] = 20
     """Values and rewards are distributions over the integers from minus this to this, after
-    squashing: 20 reaches 422, and 300 reaches 58,706. A board game's are not squashed, and need 1."""
+    squashing: 20 reaches 422, and 300 reaches 58,706. A board game's are not squashed, and need
+    only 1."""
     latent_norm: Literal["layer", "min-max"] = "layer"
     """Each latent is standardised, or scaled to [0, 1] as in the paper."""
+    reconstruction: NonNegative = 0.0
+    """The weight of a loss that makes each unrolled latent linearly decodable to its vector or
+    board. With 0, or from pixels, there is no decoder."""
     min_std: Annotated[float, Field(gt=0, lt=1)] = 0.2
     """The least deviation of the Gaussian that continuous actions are drawn from."""
 

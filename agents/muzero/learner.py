@@ -84,7 +84,8 @@ class Learner:
             self._reanalyser.overwrite(candidates, shares)
         action = field("action", K)
         real = taken[:K].view(*action.shape[:2], *[1] * (action.ndim - 2))
-        obs = replay.observations(rows[: K + 1 if config.loss.consistency else 1], env)
+        sees_ahead = config.loss.consistency or self._networks.model.decoder
+        obs = replay.observations(rows[: K + 1 if sees_ahead else 1], env)
         return losses.Batch(
             inputs=self._networks.inputs(obs),
             action=torch.where(real, action, actions.random(self.noise["padding"])),
@@ -102,7 +103,7 @@ class Learner:
         networks, starts = self._networks, self.sampler.sample(self.noise["starts"])
         batch = self.batch(starts)
         total, terms, errors = self._loss(
-            self._config.loss, networks.model, networks.actions, networks.support, batch
+            self._config, networks.model, networks.actions, networks.support, batch
         )
         terms["gradient_norm"] = self._adam.minimize(total)
         self.sampler.report(starts, errors)

@@ -7,13 +7,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .actions import Actions
-from .config import LossConfig
+from .config import MuZeroConfig
 from .model import Model
 from .support import Support
 
 
 class Batch(NamedTuple):
-    inputs: Tensor  # [1, B, ...], or [K + 1, B, ...] for the consistency loss
+    inputs: Tensor  # [1, B, ...], or [K + 1, B, ...] for the losses that need them
     action: Tensor  # [K, B, ...] random from where the episode has ended
     reward: Tensor  # [K, B] 0 from there
     value: Tensor  # [K + 1, B] 0 at and after a real ending
@@ -38,11 +38,12 @@ def value_targets(reward: Tensor, bootstrap: Tensor, at: Tensor, discount: float
 
 
 def unrolled_loss(
-    config: LossConfig, model: Model, actions: Actions, support: Support, batch: Batch
+    config: MuZeroConfig, model: Model, actions: Actions, support: Support, batch: Batch
 ) -> tuple[Tensor, dict[str, Tensor], Tensor]:
     """Eq. 1, with the gradient scaling of Appendix G: the total, its terms, and [B] value errors.
 
-    Beyond the paper: EfficientZero's consistency loss, here with no projection head.
+    Beyond the paper: EfficientZero's consistency loss, here with no projection head, and
+    `model.reconstruction`.
     """
     K, B = batch.reward.shape
     if batch.weight.shape != (B,) or batch.value.shape != (K + 1, B):
@@ -64,13 +65,17 @@ def unrolled_loss(
     terms = {name: term[0] + term[1:].mean(0) for name, term in root.items()}
     terms["reward"] = support.cross_entropy(torch.stack(rewards), batch.reward)
     terms["reward"] = (terms["reward"] * batch.has_reward).mean(0)
-    total = terms["policy"] + config.value * terms["value"] + terms["reward"]
-    if config.consistency:
+    total = terms["policy"] + config.loss.value * terms["value"] + terms["reward"]
+    if config.loss.consistency:
         with torch.no_grad():
             seen = model.h(batch.inputs[1:].flatten(0, 1))
         alike = F.cosine_similarity(latents[B:].flatten(1).float(), seen.flatten(1).float())
         terms["consistency"] = ((1 - alike).view(K, B) * batch.real).mean(0)
-        total = total + config.consistency * terms["consistency"]
+        total = total + config.loss.consistency * terms["consistency"]
+    if model.decoder:
+        misfit = model.misfit(latents[B:], batch.inputs[1:].flatten(0, 1))
+        terms["reconstruction"] = (misfit.view(K, B) * batch.real).mean(0)
+        total = total + config.model.reconstruction * terms["reconstruction"]
 
     errors = (support.decode(value[0].detach()) - batch.value[0]).abs()
     means = {name: term.detach().mean() for name, term in terms.items()}

@@ -42,7 +42,7 @@ class PlaneDynamics(nn.Module):
         super().__init__()
         self.first = towers.Convolution(config.latent + towers.ACTION_PLANES, config.latent)
         self.tower = Stack(*towers.blocks(config.latent, config.depth))
-        self.reward = towers.head(shape, config.width, bins)
+        self.reward = towers.Head(shape, config.width, bins)
 
     def forward(self, latent: Tensor, both: Tensor) -> tuple[Tensor, Tensor]:
         following = self.tower(latent + self.first(both).relu())
@@ -68,8 +68,11 @@ class Model(nn.Module):
             channels_last = partial(torch.permute, dims=(0, 2, 3, 1))
             self.representation = Stack(channels_last, *front, *towers.blocks(C, config.depth))
             self.dynamics = PlaneDynamics(config, bins, self.shape)
-            self.prediction = towers.head(self.shape, config.width, sum(self.sizes))
-            rows = towers.action_planes(A, height, width)
+            marks = towers.action_marks(A, height, width) if spec.two_players else None
+            self.prediction: nn.Module = towers.Head(
+                self.shape, config.width, sum(self.sizes), marks
+            )
+            rows = towers.action_planes(A, height * width, marks)
         elif spec.pixels:
             raise UnsupportedTaskError("images need agent.model.kind = tower")
         else:
@@ -82,6 +85,19 @@ class Model(nn.Module):
         self.embedding = Lookup(rows) if spec.discrete else Linear(A, rows[0].numel())
         if isinstance(self.embedding, Linear):
             self.embedding.weight.detach().copy_(rows.flatten(1))
+
+        # For a board it has an output for each plane of the newest frame, and reads each cell alone.
+        self.decoder = None
+        if config.reconstruction and not spec.pixels:
+            frame = (spec.obs_shape[0] // (spec.frames or 1), *spec.obs_shape[1:])
+            self.decoder = Linear(C, frame[0] if len(self.shape) == 3 else math.prod(frame))
+
+    def misfit(self, latent: Tensor, inputs: Tensor) -> Tensor:
+        """[M]: the mean squared error of the observations that the latents decode to."""
+        assert self.decoder is not None
+        decoded = self.decoder(latent.flatten(0, -2)).view(*latent.shape[:-1], -1)
+        decoded = decoded.movedim(-1, 1).flatten(1)
+        return (decoded - inputs.flatten(1)[:, -decoded.shape[1] :]).float().square().mean(1)
 
     def h(self, inputs: Tensor) -> Tensor:
         if self._pixels:

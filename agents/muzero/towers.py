@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from ..common.networks import Activation, Linear, Stack, mlp
 
 ACTION_PLANES = 8
-_HEAD_CHANNELS = 8
+_POOLED, _PLACED = 32, 4  # channels in a head
 _HALVINGS = 4
 
 
@@ -56,32 +56,50 @@ def downsampled(side: int) -> int:
     return -(-side // 2**_HALVINGS)
 
 
-def head(shape: tuple[int, ...], width: int, outputs: int) -> Stack:
-    """A 1x1 convolution, and an MLP over all its cells."""
-    height, columns, channels = shape
-    features = height * columns * _HEAD_CHANNELS
-    return Stack(
-        lambda x: x.reshape(-1, channels),
-        *(Linear(channels, _HEAD_CHANNELS), torch.relu_, lambda x: x.view(-1, features)),
-        mlp(features, [width], outputs, zero=True),
-    )
+class Head(nn.Module):
+    """An MLP over a few channels of every cell, and over the most of each channel in any cell.
 
-
-def action_planes(actions: int, height: int, width: int) -> Tensor:
-    """First values for a learned [A, height, width, planes] table.
-
-    Where the actions are the cells (and a pass) or the columns, half the planes mark that place.
+    With `marks`, the last outputs are logits of places, and each starts out reading its own.
     """
-    planes = torch.randn(actions, 1, 1, ACTION_PLANES).repeat(1, height, width, 1)
+
+    def __init__(
+        self, shape: tuple[int, ...], width: int, outputs: int, marks: Tensor | None = None
+    ) -> None:
+        super().__init__()
+        self.cells, self.channels = shape[0] * shape[1], shape[2]
+        self.features = Linear(self.channels, _POOLED)
+        self.whole = mlp(self.cells * _PLACED + _POOLED, [width], outputs, zero=True)
+        self.places = None
+        if marks is not None:
+            self.places = Stack(
+                Linear(self.channels, 1, zero=True),
+                self._by_board,
+                Linear(self.cells, outputs, zero=True),
+            )
+            self.places.get_parameter("layers.1.weight").detach()[:, -len(marks) :] = marks.T
+
+    def forward(self, planes: Tensor) -> Tensor:
+        cells = planes.reshape(-1, self.channels)
+        features = self.features(cells).relu_().view(-1, self.cells, _POOLED)
+        outputs = self.whole(torch.cat([features[..., :_PLACED].flatten(1), features.amax(1)], 1))
+        return outputs if self.places is None else outputs + self.places(cells)
+
+    def _by_board(self, x: Tensor) -> Tensor:
+        return x.view(-1, self.cells)
+
+
+def action_marks(actions: int, height: int, width: int) -> Tensor | None:
+    """[A, cells]: where each action is, if the actions are the cells (and a pass) or the columns."""
     if actions - height * width in (0, 1):
-        marks = torch.eye(actions, height * width).view(actions, height, width, 1)
-    elif actions == width:
-        marks = torch.eye(actions).view(actions, 1, width, 1)
-    else:
-        return planes
-    planes *= 0.1
-    planes[..., ::2] = 2 * marks
-    return planes
+        return torch.eye(actions, height * width)
+    return torch.eye(actions).repeat(1, height) if actions == width else None
+
+
+def action_planes(actions: int, cells: int, marks: Tensor | None) -> Tensor:
+    """First values for a learned [A, cells, planes] table: each action's place, or else a code."""
+    if marks is None:
+        return torch.randn(actions, 1, ACTION_PLANES).repeat(1, cells, 1)
+    return marks[..., None].repeat(1, 1, ACTION_PLANES)
 
 
 def _pool(x: Tensor) -> Tensor:

@@ -26,20 +26,20 @@ class RunGroup:
     name: str  # unique within its task
     task: str
     settings: Table  # by dotted key, without the incidentals
+    digest: str
     runs: dict[Run, int]  # each one's seed
 
-    @property
-    def digest(self) -> str:
-        return _digest(self.settings)
+
+def config_digest(config: Config, run: Run | None = None) -> str:
+    """The same for every seed of an experiment, and in a later release that has more settings."""
+    chosen = config.model_dump(exclude_defaults=True)
+    settings = _essentials(chosen, run) | {"agent.name": config.agent.name}
+    # It starts with a letter, or a spreadsheet would take some for numbers.
+    return "c" + hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:11]
 
 
-def config_digest(config: Config) -> str:
-    """The same for every seed of an experiment."""
-    return _digest(_essentials(config))
-
-
-def _essentials(config: Config, run: Run | None = None) -> Table:
-    flat = flatten(to_table(config))
+def _essentials(table: Table, run: Run | None) -> Table:
+    flat = flatten(table)
     settings = {key: value for key, value in flat.items() if not is_under(key, INCIDENTALS)}
     return settings | ({"init_from": True} if run and run.initial_weights.exists() else {})
 
@@ -50,8 +50,7 @@ def group_runs(runs: Iterable[Run]) -> list[RunGroup]:
     Different `group` labels keep runs apart. A run with none joins the one label of its config.
     """
     configs = {run: run.config() for run in runs}
-    settings = {run: _essentials(config, run) for run, config in configs.items()}
-    digests = {run: _digest(table) for run, table in settings.items()}
+    digests = {run: config_digest(config, run) for run, config in configs.items()}
     labels = defaultdict(set)
     for run, config in configs.items():
         if config.group:
@@ -61,8 +60,10 @@ def group_runs(runs: Iterable[Run]) -> list[RunGroup]:
         known = labels[digests[run]]
         label = config.group or (next(iter(known)) if len(known) == 1 else "")
         name = label or (config.task if config.preset.startswith("recipes/") else config.preset)
-        group = RunGroup(name or config.task, config.task, settings[run], {})
-        groups.setdefault((digests[run], label), group).runs[run] = config.seed
+        if (key := (digests[run], label)) not in groups:
+            settings = _essentials(to_table(config), run)
+            groups[key] = RunGroup(name or config.task, config.task, settings, digests[run], {})
+        groups[key].runs[run] = config.seed
     _tell_apart(groups.values())
     return list(groups.values())
 
@@ -85,8 +86,3 @@ def _tell_apart(groups: Iterable[RunGroup]) -> None:
                 group.name += f" {key.removeprefix('agent.')}={values[index]}"
             if len(differing) > _SETTINGS_IN_A_NAME:
                 group.name += f" #{group.digest[-4:]}"
-
-
-def _digest(settings: Table) -> str:
-    # It starts with a letter, or a spreadsheet would take some for numbers.
-    return "c" + hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:11]

@@ -19,7 +19,9 @@ def _acting_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--episodes", type=int, metavar="N", help="How many episodes to play."),
         click.option("--seed", type=int, metavar="N", help="By default the run's own."),
         options.checkpoint,
-        click.option("--policy", metavar="dual|mpc|ddpg", help="Who acts. By default as logged."),
+        click.option(
+            "--policy", metavar="dual|mpc|ddpg", help="Who acts; for LEXA, explorer or random."
+        ),
         click.option("--opponent", metavar="random|perfect|mcts:N|RUN", help="In a board game."),
         options.device,
         options.overrides,
@@ -59,6 +61,7 @@ def evaluate(as_json: bool, **arguments: Any) -> None:
 @click.option("-o", "--output", metavar="FILE.mp4", help="By default in the run's videos/.")
 @_size("640x480")
 @click.option("--camera", metavar="NAME|ID", help="One of the task's cameras.")
+@click.option("--goal", metavar="NAME|IMAGE", help="For LEXA. By default each in turn.")
 @options.as_json
 def render(as_json: bool, **arguments: Any) -> None:
     """Film a checkpoint as an MP4: by default one episode of the latest."""
@@ -102,12 +105,13 @@ def frames(
 
 
 def _document(result: Any) -> dict[str, Any]:
-    names = "mean", "std", "returns", "env_step"
+    names = ("mean", "std") * bool(result.returns) + ("returns", "env_step")
     return {name: getattr(result, name) for name in names} | result.figures
 
 
 def _summary(result: Any) -> str:
-    count = len(result.returns)
+    if not (count := len(result.returns)):
+        return f"From the checkpoint at {result.env_step:,} env steps. A picture is not scored."
     return (
         f"Return {score(result.mean, result.std)} over {count} episode{'s' * (count > 1)}, "
         f"from the checkpoint at {result.env_step:,} env steps."

@@ -17,7 +17,7 @@ from pydantic import (
 from ..agents.registry import AGENTS, config_class
 from ..agents.settings import AgentConfig, Count, Settings, Steps
 from ..errors import did_you_mean
-from .tasks import SUITE_TASKS, is_game, normalize_opponent, normalize_task
+from .tasks import GOAL_TASKS, SUITE_TASKS, is_game, normalize_opponent, normalize_task
 
 FORMAT_VERSION = 1
 MAX_SEED = 2**32 - 1
@@ -47,7 +47,7 @@ class EnvConfig(Settings):
     """`ending` replaces the task's reward with 1 at a real ending and 0 elsewhere."""
     observation: Literal["state", "pixels"] = "state"
     """What the agent sees."""
-    image_size: Annotated[Count, Field(ge=48, le=256)] = 84
+    image_size: Annotated[Count, Field(ge=16, le=256)] = 84
     """The side of a pixel observation."""
     frames: Annotated[Count, Field(le=128)] = 3
     """Images, or a game's boards, stacked in an observation."""
@@ -65,7 +65,7 @@ class EvalConfig(Settings):
     """Episodes in an evaluation."""
     policy: str = "default"
     """Who acts in evaluation. `default` is whoever acts in training; TD-MPC also has `dual`,
-    `mpc` and `ddpg`."""
+    `mpc` and `ddpg`, and LEXA `explorer`, `achiever` and `random`."""
     opponent: Annotated[str, AfterValidator(normalize_opponent)] = ""
     """In a board game: `random`, `perfect`, `mcts:N` or a run. By default `random`."""
 
@@ -112,7 +112,8 @@ class Config(Settings):
     group: str = ""
     """A label for reports, such as the name of a sweep's arm."""
     task: Annotated[str, AfterValidator(normalize_task)]
-    """A Control Suite task such as `fish-swim`, or `gym:ID`, `gym:module:ID` or `spiel:GAME`."""
+    """A Control Suite task such as `fish-swim`, or `gym:ID`, `gym:module:ID`, `spiel:GAME` or
+    `goals:BODY`."""
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 1
     """Decides every random draw."""
     steps: Annotated[Steps, Field(ge=1)] = 100_000
@@ -172,6 +173,8 @@ class Config(Settings):
                 )
         elif self.eval.opponent:
             raise ValueError(f"eval.opponent is for board games, and {self.task} is not one")
-        if self.task in SUITE_TASKS and "random" in self.env.kwargs:
+        if self.task in GOAL_TASKS and not self.agent.REACHES_GOALS:
+            raise ValueError(f"{self.task} has no reward to learn from. Use a preset under lexa/")
+        if self.task in SUITE_TASKS | GOAL_TASKS and "random" in self.env.kwargs:
             raise ValueError("env.kwargs.random contradicts seed, which seeds the task")
         return self

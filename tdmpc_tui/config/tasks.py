@@ -5,7 +5,7 @@ import re
 from ..agents.settings import parse_steps
 from ..errors import did_you_mean
 
-GYM_PREFIX, GAME_PREFIX = "gym:", "spiel:"
+GYM_PREFIX, GAME_PREFIX, GOALS_PREFIX = "gym:", "spiel:", "goals:"
 ATARI_PREFIX = f"{GYM_PREFIX}ALE/"
 MAX_OPPONENT_SIMULATIONS = 1_000_000
 
@@ -35,6 +35,8 @@ _ACTION_REPEATS = {"cartpole": 8} | dict.fromkeys(
     ("dog", "finger", "humanoid", "humanoid_CMU", "walker"), 2
 )
 _USUAL_ACTION_REPEAT = 4
+# Each with its action repeat.
+GOAL_TASKS = {"goals:walker": 2, "goals:quadruped": 2, "goals:point-mass": 10}
 
 
 def normalize_name(name: str) -> str:
@@ -64,16 +66,16 @@ def normalize_task(task: str) -> str:
             raise ValueError("expected spiel:GAME, such as spiel:othello or spiel:go(board_size=9)")
         return GAME_PREFIX + game
     name = normalize_name(task)
-    if name in SUITE_TASKS:
+    if name in SUITE_TASKS or name in GOAL_TASKS:
         return name
     if re.search(r"-v\d+$", task):
         raise ValueError(f"unknown task. Did you mean '{GYM_PREFIX}{task}'?")
-    raise ValueError("unknown task." + did_you_mean(name, SUITE_TASKS))
+    raise ValueError("unknown task." + did_you_mean(name, [*SUITE_TASKS, *GOAL_TASKS]))
 
 
 def default_action_repeat(task: str) -> int:
     if task not in SUITE_TASKS:
-        return _USUAL_ACTION_REPEAT if task.startswith(ATARI_PREFIX) else 1
+        return _USUAL_ACTION_REPEAT if task.startswith(ATARI_PREFIX) else GOAL_TASKS.get(task, 1)
     return _ACTION_REPEATS.get(SUITE_TASKS[task][0], _USUAL_ACTION_REPEAT)
 
 

@@ -1,7 +1,7 @@
 """Environments. Each simulator is imported only when a task needs it."""
 
 from ..config.schema import EnvConfig
-from ..config.tasks import ATARI_PREFIX, GAME_PREFIX, GYM_PREFIX
+from ..config.tasks import ATARI_PREFIX, GAME_PREFIX, GOALS_PREFIX, GYM_PREFIX
 from .base import Env
 
 
@@ -19,6 +19,10 @@ def make_env(task: str, config: EnvConfig, seed: int) -> Env:
         from .gym import GymEnv
 
         return GymEnv(task.removeprefix(GYM_PREFIX), config)
+    if task.startswith(GOALS_PREFIX):
+        from .goals.env import GoalEnv
+
+        return GoalEnv(task.removeprefix(GOALS_PREFIX), config, seed)
     from .suite import SuiteEnv
 
     return SuiteEnv(task, config, seed)

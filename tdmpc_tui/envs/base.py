@@ -95,6 +95,14 @@ class Env(ABC):
         """Which actions are allowed now, if not all are."""
         return None
 
+    def goal(self) -> np.ndarray | None:
+        """The observation that this episode is to bring about, if there is one."""
+        return None
+
+    def choose_goal(self, goal: str) -> None:
+        """Give every episode this goal: a name, or a picture's path."""
+        raise InputError("--goal is for goals: tasks, which the presets under lexa/ train on.")
+
     def result(self, total: float) -> tuple[float, dict[str, float]]:
         """The score of the episode that has ended, and any figures for an evaluation to average."""
         return total, {}

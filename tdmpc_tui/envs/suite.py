@@ -96,7 +96,10 @@ class SuiteEnv(Env):
             self.physics.step(self._substeps)
         self.task.after_step(self.physics)
         discount = self.task.get_termination(self.physics)
-        return float(self.task.get_reward(self.physics)), discount == 0, discount is not None
+        return self._reward(), discount == 0, discount is not None
+
+    def _reward(self) -> float:
+        return float(self.task.get_reward(self.physics))
 
     def _state(self) -> object:
         return self.task.get_observation(self.physics)
@@ -104,11 +107,13 @@ class SuiteEnv(Env):
     def _pixels(self, size: int) -> np.ndarray:
         return self._draw(size, size, self._default_camera, plain=True)
 
-    def _draw(self, width: int, height: int, camera: int, plain: bool) -> np.ndarray:
+    def _draw(
+        self, width: int, height: int, camera: int, plain: bool, data: Any = None
+    ) -> np.ndarray:
         key = (width, height, plain)
         if key not in self._renderers:
             self._renderers[key] = Renderer(self.physics.model.ptr, width, height, plain)
-        return self._renderers[key].draw(self.physics.data.ptr, camera)
+        return self._renderers[key].draw(data or self.physics.data.ptr, camera)
 
     def _camera_id(self, camera: str | None) -> int:
         if camera is None:

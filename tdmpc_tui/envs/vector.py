@@ -1,7 +1,7 @@
 """N environments stepped together, whose unfinished episodes can be saved and restored."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -69,9 +69,11 @@ class VectorEnv:
                     self.env_step += env.elapsed - before
             self._begin(index)
             first[index] = True
-        masks = [mask for env in self.envs if (mask := env.legal()) is not None]
-        legal = np.array(masks) if masks else None
-        return Step(np.array(self._obs), reward, first, last, terminal, legal)
+        legal, goal = (
+            _batched(env.legal() for env in self.envs),
+            _batched(env.goal() for env in self.envs),
+        )
+        return Step(np.array(self._obs), reward, first, last, terminal, legal, goal)
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Counters, and arrays: the latest observations and each episode's actions so far."""
@@ -146,3 +148,8 @@ class VectorEnv:
     def _episode_seed(self, index: int) -> int:
         keys = [self._seed, index, self._progress[index].number]
         return int(np.random.SeedSequence(keys).generate_state(1)[0])
+
+
+def _batched(arrays: Iterable[np.ndarray | None]) -> np.ndarray | None:
+    given = [array for array in arrays if array is not None]
+    return np.array(given) if given else None

@@ -1,5 +1,6 @@
 """Scoring weights. Training and `tdmpc eval` both do it here, so they get the same score."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from statistics import fmean, pstdev
@@ -20,7 +21,7 @@ from .parts import Stream, make_agent, make_envs
 @dataclass(frozen=True)
 class Evaluation:
     env_step: int  # of the weights
-    returns: list[float]
+    returns: list[float]  # none if the episodes cannot be scored, as with a picture for a goal
     figures: dict[str, float] = field(default_factory=dict)  # the task's own, such as `win_rate`
 
     @classmethod
@@ -30,7 +31,7 @@ class Evaluation:
             name: fmean(each.figures[name] for each in episodes if name in each.figures)
             for name in names
         }
-        return cls(env_step, [episode.total for episode in episodes], figures)
+        return cls(env_step, [total for _, total, *_ in episodes if math.isfinite(total)], figures)
 
     @property
     def mean(self) -> float:
@@ -50,6 +51,7 @@ class Evaluator:
         self.envs: list[Env] = make_envs(config, 1)
         # A few episodes never repay compiling.
         self.agent = make_agent(self.config, self.envs[0].spec, replace(accelerator, compile=False))
+        self._goal: str | None = None
         self._opponent = None
         if self.envs[0].spec.two_players:
             from .opponents import Opponent
@@ -62,6 +64,10 @@ class Evaluator:
         except ValueError as error:
             raise InputError(f"The weights do not fit {self.config.task}: {error}.") from None
         self.agent.env_step = env_step
+
+    def choose_goal(self, goal: str) -> None:
+        self.envs[0].choose_goal(goal)
+        self._goal = goal
 
     def policy(self, num_envs: int, seed: int) -> Policy:
         return self.agent.policy("eval", num_envs, derive_seed(seed, Stream.EVAL_POLICY))
@@ -81,7 +87,10 @@ class Evaluator:
 
         Every environment plays a fixed number of episodes, so that short ones are not favoured.
         """
-        self.envs += make_envs(self.config, num_envs - len(self.envs))
+        for env in make_envs(self.config, num_envs - len(self.envs)):
+            self.envs.append(env)
+            if self._goal is not None:
+                env.choose_goal(self._goal)
         envs = VectorEnv(self.envs[:num_envs], derive_seed(seed, Stream.EVAL_EPISODES), trials=True)
         policy: Callable[[Step], Decision] = self.policy(num_envs, seed)
         if self._opponent:

@@ -35,7 +35,9 @@ class TrainedPolicy:
         self.action_repeat = self._env.spec.action_repeat
         self.reset()
 
-    def reset(self) -> None:
+    def reset(self, goal: Any = None) -> None:
+        """A goal-reaching agent takes the observation that it is to bring about."""
+        self._goal = None if goal is None else self._env.perceive(goal, True)[None]
         self._first = True
 
     def __call__(self, observation: Any) -> Any:
@@ -47,4 +49,4 @@ class TrainedPolicy:
         obs, legal = self._env.perceive(observation, self._first), self._env.legal()
         first, no, self._first = np.array([self._first]), np.zeros(1, bool), False
         reward, legal = np.zeros(1, np.float32), None if legal is None else legal[None]
-        return self._policy(Step(obs[None], reward, first, no, no, legal))
+        return self._policy(Step(obs[None], reward, first, no, no, legal, self._goal))

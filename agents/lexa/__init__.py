@@ -1,0 +1,1 @@
+"""LEXA: explore without reward, and practise reaching what was found."""

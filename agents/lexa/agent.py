@@ -1,0 +1,81 @@
+"""LEXA, as the training loop sees it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..common.acceleration import Accelerator
+from ..common.noise import derive_seed
+from ..common.replay import RingReplay
+from ..common.state import copy_into, join, part
+from ..common.sums import EpisodeSums
+from ..core import Decision, Mode, Spec, State, Step, UnsupportedTaskError
+from .config import LEXAConfig
+from .learner import Learner
+from .networks import Networks
+from .policy import ACHIEVER, EXPLORER, AlternatingPolicy
+
+
+class LEXA:
+    def __init__(
+        self, config: LEXAConfig, spec: Spec, num_envs: int, seed: int, accelerator: Accelerator
+    ) -> None:
+        if spec.discrete:
+            raise UnsupportedTaskError("LEXA needs continuous (Box) actions, not Discrete ones")
+        self.config, self.env_step = config, 0
+        self.networks = Networks(config, spec, derive_seed(seed, 0), accelerator)
+        fields = {"action": ((spec.action_size,), torch.float32)}
+        self.replay = RingReplay(spec, num_envs, config.replay.capacity, fields, accelerator.device)
+        self.learner = Learner(config, self.networks, self.replay, derive_seed(seed, 1))
+        self._sums, self._choices = EpisodeSums(1, num_envs), np.zeros(len(config.SOURCES), int)
+
+    def policy(self, mode: Mode, num_envs: int, seed: int) -> AlternatingPolicy:
+        parts = self.config, self.networks, self.replay
+        return AlternatingPolicy(*parts, lambda: self.env_step, mode, num_envs, seed)
+
+    def warm_up(self) -> None:
+        self.learner.step.warm_up()
+
+    def observe(self, step: Step, decision: Decision | None) -> None:
+        unrewarded = replace(step, reward=np.zeros_like(step.reward))
+        self.replay.add(unrewarded, action=decision.action if decision else torch.tensor(0))
+        self.networks.inputs.follow(self.replay)
+        if decision:
+            self._sums.add(step, decision.extras["disagreement"])
+            np.add.at(self._choices, decision.extras[Decision.SOURCE][~step.first], 1)
+
+    def episode_metrics(self, env: int) -> dict[str, float]:
+        decisions, bonus = self._sums.of(env)
+        explored, achieved = self._choices[[EXPLORER, ACHIEVER]].tolist()
+        share = (
+            {"train/explorer_ratio": explored / (explored + achieved)}
+            if explored + achieved
+            else {}
+        )
+        return {"train/intrinsic_reward": bonus, "train/disagreement": bonus / decisions} | share
+
+    def updates_due(self) -> int:
+        owed = self.config.updates_by(self.env_step, self.replay.decisions)
+        return owed - self.learner.noise.count
+
+    def update(self) -> Mapping[str, Tensor]:
+        return self.learner.update()
+
+    def weights(self) -> State:
+        return self.networks.state()
+
+    def load_weights(self, weights: State) -> None:
+        self.networks.load_state(weights)
+
+    def state(self) -> State:
+        parts = join(learner=self.learner.state(), sums=self._sums.state())
+        return parts | {"choices": torch.from_numpy(self._choices)}
+
+    def load_state(self, state: State) -> None:
+        self.learner.load_state(part(state, "learner"))
+        copy_into(self._sums.state(), part(state, "sums"))
+        self._choices = state["choices"].numpy().copy()
+        self.replay.decisions = int(self._choices.sum())

@@ -1,0 +1,55 @@
+"""From an observation to its embedding, and from the model's state back to an observation."""
+
+import math
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..common.networks import Activation, Linear, Stack, mlp
+from ..core import Spec, UnsupportedTaskError
+from .config import WorldConfig
+
+ACTIVATIONS: dict[str, Activation] = {"elu": partial(F.elu, inplace=True), "relu": torch.relu_}
+
+
+def coders(config: WorldConfig, spec: Spec) -> tuple[nn.Module, nn.Module, int]:
+    """The encoder, the decoder and the size of an embedding."""
+    state, act = config.latent + config.memory, ACTIVATIONS[config.activation]
+    if not spec.pixels:
+        size, width = spec.obs_shape[0], config.width
+        encoder = Stack(mlp(size, [width], width, [act]), act)
+        return encoder, mlp(state, [width, width], size, [act]), width
+    side = spec.obs_shape[1]
+    if spec.frames != 1 or side.bit_count() != 1:
+        raise UnsupportedTaskError("it needs env.frames = 1, and an env.image_size of 2^n")
+    # The paper's at 64x64. Each halving of the side drops one layer.
+    channels = [config.channels * 2**layer for layer in range(int(math.log2(side)) - 2)]
+    embedding = 2 * 2 * channels[-1]
+    down: list[Activation] = []
+    for inputs, outputs in zip([3, *channels], channels, strict=False):
+        down += [_spread(nn.Conv2d(inputs, outputs, 4, stride=2)), act]
+    encoder = Stack(*down, partial(torch.flatten, start_dim=1))
+
+    # Its linear layer and the 5x5 transposed convolution after it are one linear map here.
+    sizes, kernels = [*channels[-2::-1], 3], [5] * (len(channels) - 3) + [6, 6]
+    first = 5 if len(sizes) > 2 else 6
+    up: list[Activation] = [
+        Linear(state, first * first * sizes[0]),
+        partial(_as_planes, side=first),
+    ]
+    for inputs, outputs, kernel in zip(sizes, sizes[1:], kernels[1 - len(sizes) :], strict=False):
+        up += [act, _spread(nn.ConvTranspose2d(inputs, outputs, kernel, stride=2))]
+    return encoder, Stack(*up), embedding
+
+
+def _as_planes(x: Tensor, side: int) -> Tensor:
+    return x.view(len(x), side, side, -1).permute(0, 3, 1, 2)
+
+
+def _spread(layer: nn.Conv2d | nn.ConvTranspose2d) -> nn.Module:
+    """torch's own first weights shrink a signal at each layer, and a small object is then lost."""
+    nn.init.kaiming_normal_(layer.weight, nonlinearity="linear" if layer.transposed else "relu")
+    nn.init.zeros_(layer.get_parameter("bias"))
+    return layer

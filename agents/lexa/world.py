@@ -1,0 +1,77 @@
+"""The recurrent state-space model. A state is [M, Z + D]: the Gaussian z, then the GRU's h."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ..common.networks import Linear, layer_norm, mlp
+from ..core import Spec
+from .coders import ACTIVATIONS, coders
+from .config import WorldConfig
+
+
+class Gaussian(NamedTuple):
+    mean: Tensor
+    std: Tensor
+
+    @classmethod
+    def of(cls, outputs: Tensor) -> "Gaussian":
+        mean, raw = outputs.chunk(2, -1)
+        return cls(mean, 2 * (raw / 2).sigmoid() + 0.1)
+
+    def draw(self, noise: Tensor) -> Tensor:
+        return torch.addcmul(self.mean, self.std, noise)
+
+
+class World(nn.Module):
+    """It has no reward or termination head: LEXA never sees the task's reward."""
+
+    def __init__(self, config: WorldConfig, spec: Spec, predicts_embedding: bool) -> None:
+        super().__init__()
+        Z, D, width = config.latent, config.memory, config.width
+        self.latent, self.size, self.action_size = Z, Z + D, spec.action_size
+        self._act, self._pixels = ACTIVATIONS[config.activation], spec.pixels
+        self.encoder, self.decoder, self.embedding = coders(config, spec)
+        self.entry = Linear(Z + spec.action_size, width)
+        self.gates = Linear(width + D, 3 * D)
+        self.prior = mlp(D, [width], 2 * Z, [self._act])
+        self.posterior = mlp(D + self.embedding, [width], 2 * Z, [self._act])
+        self.predictor = None
+        if predicts_embedding:
+            self.predictor = mlp(Z + D, [2 * width] * 2, self.embedding, [self._act])
+
+    def scaled(self, inputs: Tensor) -> Tensor:
+        """What the encoder takes and the decoder gives."""
+        if not self._pixels:
+            return inputs
+        images = inputs.to(self.entry.weight.dtype, memory_format=torch.channels_last)
+        return images.div_(255).sub_(0.5)
+
+    def embed(self, inputs: Tensor) -> Tensor:
+        return self.encoder(self.scaled(inputs))
+
+    def remember(self, state: Tensor, action: Tensor) -> Tensor:
+        """The next h: a GRU with one normalised product for all three gates."""
+        z, h = state.tensor_split([self.latent], 1)
+        entering = self._act(self.entry(torch.cat([z, action.to(z.dtype)], 1)))
+        reset, candidate, update = layer_norm(self.gates(torch.cat([entering, h], 1))).chunk(3, 1)
+        return torch.lerp(h, (reset.sigmoid() * candidate).tanh(), (update - 1).sigmoid())
+
+    def imagine(self, state: Tensor, action: Tensor, noise: Tensor) -> Tensor:
+        h = self.remember(state, action)
+        return torch.cat([Gaussian.of(self.prior(h)).draw(noise), h], 1)
+
+    def observe(
+        self, state: Tensor, action: Tensor, embedding: Tensor, continues: Tensor, noise: Tensor
+    ) -> tuple[Tensor, Gaussian]:
+        """The next state and its posterior. Where [M, 1] `continues` is 0, an episode begins."""
+        h = self.remember(state * continues, action * continues)
+        posterior = Gaussian.of(self.posterior(torch.cat([h, embedding], 1)))
+        return torch.cat([posterior.draw(noise), h], 1), posterior
+
+    def state_of(self, embedding: Tensor) -> Tensor:
+        """A goal as a state: what the model believes on seeing it first."""
+        M = len(embedding)
+        state, action = embedding.new_zeros(M, self.size), embedding.new_zeros(M, self.action_size)
+        return self.observe(state, action, embedding, state[:, :1], state[:, : self.latent])[0]
