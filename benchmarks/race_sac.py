@@ -12,15 +12,15 @@ import numpy as np
 
 from tdmpc_tui.config.schema import EnvConfig
 from tdmpc_tui.config.tasks import default_action_repeat
-from tdmpc_tui.envs import make_env
+from tdmpc_tui.envs import Env, make_env
 
 
 class AsGymnasium(gymnasium.Env):
-    def __init__(self, task: str, seed: int) -> None:
-        self.env = make_env(task, EnvConfig(action_repeat=default_action_repeat(task)), seed)
-        spec = self.env.spec
-        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, spec.obs_shape)
-        self.action_space = gymnasium.spaces.Box(-1, 1, (spec.action_size,))
+    def __init__(self, env: Env) -> None:
+        self.env, spec, spaces = env, env.spec, gymnasium.spaces
+        self.observation_space = spaces.Box(-np.inf, np.inf, spec.obs_shape)
+        size = spec.action_size
+        self.action_space = spaces.Discrete(size) if spec.discrete else spaces.Box(-1, 1, (size,))
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple:
         super().reset(seed=seed)
@@ -48,13 +48,17 @@ def race(entrant: str, task: str, seed: int, target: float, every: int, limit: f
     else:
         from stable_baselines3 import SAC
 
-    model = SAC("MlpPolicy", AsGymnasium(task, seed), seed=seed, device="cpu")
+    def new_env() -> AsGymnasium:
+        config = EnvConfig(action_repeat=default_action_repeat(task))
+        return AsGymnasium(make_env(task, config, seed))
+
+    model = SAC("MlpPolicy", new_env(), seed=seed, device="cpu")
     evaluating, env_step, envs = 0.0, 0, []
     while True:
         model.learn(every // default_action_repeat(task), reset_num_timesteps=False)
         env_step += every
         paused = time.process_time()
-        envs = envs or [AsGymnasium(task, seed) for _ in range(10)]
+        envs = envs or [new_env() for _ in range(10)]
         score, seconds = evaluate(model, envs, seed), paused - evaluating
         evaluating += time.process_time() - paused
         if score >= target or seconds >= limit:

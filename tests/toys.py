@@ -4,7 +4,7 @@ import os
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, Dict
+from gymnasium.spaces import Box, Dict, Discrete
 
 
 class Toy(gymnasium.Env):
@@ -53,6 +53,24 @@ class Cliff(Toy):
         return self.observe(), 1.0 + jumped, jumped, False, {}
 
 
+class Corridor(Toy):
+    """The end is four steps to the right, and pays `pay`."""
+
+    action_space = Discrete(2)
+
+    def __init__(self, pay=1.0):
+        self.pay = pay
+
+    def reset(self, **options):
+        super().reset(**options)
+        self.x = 0
+        return self.observe(), {}
+
+    def step(self, action):
+        self.x = max(0, self.x + 2 * action - 1)
+        return self.observe(), self.pay * (self.x == 4), self.x == 4, False, {}
+
+
 class Faulty(Toy):
     """Fails in a share of its steps or resets, or pays `reward` after `after` steps in all."""
 
@@ -79,5 +97,5 @@ class Unseeded(Constant):
         return np.array([os.urandom(1)[0]], np.float32)
 
 
-for _toy in (Homing, Constant, Cliff, Faulty, Unseeded):
+for _toy in (Homing, Constant, Cliff, Corridor, Faulty, Unseeded):
     gymnasium.register(f"{_toy.__name__}-v0", _toy, max_episode_steps=10)

@@ -18,12 +18,20 @@ from .world import Gaussian, World
 # [H, M, Z + D] states -> [H, M]. It must let gradients through to the states.
 Reward = Callable[[Tensor], Tensor]
 
+_EDGE = 1 - 1e-4  # erfinv has no end at 1
 
-def act(actor: nn.Module, inputs: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
-    """An action in [-1, 1], and its deviation. Gradients pass as if nothing had been clipped."""
-    mean, std = Gaussian.of(actor(inputs).float())
-    drawn = torch.addcmul(mean.tanh(), std, noise)
-    return drawn + (drawn.clamp(-1, 1) - drawn).detach(), std
+
+def truncated_normal(outputs: Tensor, draws: Tensor | None) -> Tensor:
+    """An action in [-1, 1] from an actor's [M, 2A] outputs: for uniform draws, or else the mode.
+
+    It goes through the inverse of the distribution function, so gradients reach both parameters.
+    """
+    mean, std = Gaussian.of(outputs.float())
+    mean, scale = mean.tanh(), std * 2**0.5
+    if draws is None:
+        return mean
+    low, high = ((-1 - mean) / scale).erf(), ((1 - mean) / scale).erf()
+    return torch.addcmul(mean, scale, (torch.lerp(low, high, draws.float()) * _EDGE).erfinv())
 
 
 class Behaviour:
@@ -44,18 +52,23 @@ class Behaviour:
         self._step = accelerator.compiled(self._imagined_step)
 
     def learn(
-        self, world: World, reward: Reward, start: Tensor, goal: Tensor, noise: Tensor
+        self,
+        world: World,
+        reward: Reward,
+        start: Tensor,
+        goal: Tensor,
+        noise: tuple[Tensor, Tensor],
     ) -> tuple[Tensor, dict[str, Tensor]]:
         """One step of each, from [M] starts. Returns the [H, M, ...] rollouts and the losses.
 
         The actor's gradient comes back through the `world` and the `reward`, which are frozen.
-        `noise` is [H - 1, M, A + Z].
+        `noise` is [H - 1, M, A] uniform draws for actions, and [H - 1, M, Z] normal ones for states.
         """
-        settings, rollout, deviations = self._config.behaviour, [start], []
-        for draws in noise:
-            state, std = self._step(world, rollout[-1], goal, draws)
+        settings, rollout, outputs = self._config.behaviour, [start], []
+        for draws in zip(*noise, strict=True):
+            state, output = self._step(world, rollout[-1], goal, *draws)
             rollout.append(state)
-            deviations.append(std)
+            outputs.append(output)
         states = torch.stack(rollout)
         inputs = torch.cat([states, goal.expand(len(states), -1, -1)], -1)
         rewards = reward(states)
@@ -63,8 +76,10 @@ class Behaviour:
         returns = lambda_returns(rewards, values, settings.discount, settings.trace)
 
         weights = settings.discount ** torch.arange(len(returns), device=returns.device)[:, None]
-        entropy = torch.stack(deviations).log().sum(-1)
-        actor_loss = -(weights * (returns + self._config.loss.entropy * entropy)).mean()
+        unbounded, std = Gaussian.of(torch.stack(outputs).float())
+        loss = self._config.loss
+        extras = (loss.entropy * std.log() - loss.saturation * unbounded.square()).sum(-1)
+        actor_loss = -(weights * (returns + extras)).mean()
         self.actor.minimize(actor_loss)
         errors = self._values(self.critic.network, inputs[:-1].detach()) - returns.detach()
         critic_loss = (weights * errors.square()).mean() / 2
@@ -81,11 +96,11 @@ class Behaviour:
         return join(adam=adam, critic=self.critic.state(), target=target)
 
     def _imagined_step(
-        self, world: World, state: Tensor, goal: Tensor, noise: Tensor
+        self, world: World, state: Tensor, goal: Tensor, for_action: Tensor, for_state: Tensor
     ) -> tuple[Tensor, Tensor]:
-        for_action, for_state = noise.tensor_split([world.action_size], 1)
-        action, std = act(self.actor.network, torch.cat([state.detach(), goal], 1), for_action)
-        return world.imagine(state, action, for_state.to(state.dtype)), std
+        output = self.actor.network(torch.cat([state.detach(), goal], 1))
+        action = truncated_normal(output, for_action)
+        return world.imagine(state, action, for_state.to(state.dtype)), output
 
     def _values(self, critic: nn.Module, inputs: Tensor) -> Tensor:
         values = critic(inputs.flatten(0, 1)).view(inputs.shape[:2])

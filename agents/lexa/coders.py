@@ -12,6 +12,27 @@ from ..core import Spec, UnsupportedTaskError
 from .config import WorldConfig
 
 ACTIVATIONS: dict[str, Activation] = {"elu": partial(F.elu, inplace=True), "relu": torch.relu_}
+_SHARPNESS = 8.0
+
+
+class Keypoints(nn.Module):
+    """Where each of a few features is strongest, as (y, x): a spatial softmax (Finn et al., 2016).
+
+    An embedding then changes smoothly as a thing moves, even to where it has never been.
+    """
+
+    def __init__(self, channels: int, count: int) -> None:
+        super().__init__()
+        self.first, self.second = (
+            _spread(nn.Conv2d(3, channels, 4, 2)),
+            _spread(nn.Conv2d(channels, count, 3)),
+        )
+
+    def forward(self, images: Tensor) -> Tensor:
+        maps = self.second(self.first(images).relu_())
+        shares = (_SHARPNESS * maps).flatten(2).softmax(-1).view(maps.shape)
+        places = torch.linspace(-2, 2, maps.shape[-1], device=maps.device, dtype=maps.dtype)
+        return torch.cat([shares.sum(3) @ places, shares.sum(2) @ places], 1)
 
 
 def coders(config: WorldConfig, spec: Spec) -> tuple[nn.Module, nn.Module, int]:
@@ -19,8 +40,8 @@ def coders(config: WorldConfig, spec: Spec) -> tuple[nn.Module, nn.Module, int]:
     state, act = config.latent + config.memory, ACTIVATIONS[config.activation]
     if not spec.pixels:
         size, width = spec.obs_shape[0], config.width
-        encoder = Stack(mlp(size, [width], width, [act]), act)
-        return encoder, mlp(state, [width, width], size, [act]), width
+        reader = Stack(mlp(size, [width], width, [act]), act)
+        return reader, mlp(state, [width, width], size, [act]), width
     side = spec.obs_shape[1]
     if spec.frames != 1 or side.bit_count() != 1:
         raise UnsupportedTaskError("it needs env.frames = 1, and an env.image_size of 2^n")
@@ -30,7 +51,9 @@ def coders(config: WorldConfig, spec: Spec) -> tuple[nn.Module, nn.Module, int]:
     down: list[Activation] = []
     for inputs, outputs in zip([3, *channels], channels, strict=False):
         down += [_spread(nn.Conv2d(inputs, outputs, 4, stride=2)), act]
-    encoder = Stack(*down, partial(torch.flatten, start_dim=1))
+    encoder: nn.Module = Stack(*down, partial(torch.flatten, start_dim=1))
+    if config.keypoints:
+        encoder, embedding = Keypoints(config.channels, config.keypoints), 2 * config.keypoints
 
     # Its linear layer and the 5x5 transposed convolution after it are one linear map here.
     sizes, kernels = [*channels[-2::-1], 3], [5] * (len(channels) - 3) + [6, 6]

@@ -30,6 +30,9 @@ class WorldConfig(Settings):
     """The hidden layers around the GRU, and the embedding of a state observation."""
     channels: Annotated[Count, Field(le=256)] = 32
     """The first convolution of an image. Each one after it has twice as many."""
+    keypoints: Annotated[int, Field(ge=0, le=1024)] = 0
+    """If not 0, an image's embedding is the positions of this many features, and not the paper's
+    flattened convolutions."""
     activation: Literal["elu", "relu"] = "elu"
     """Here and in the actors and critics. `relu` is quicker on a CPU."""
     learning_rate: Positive = 3e-4
@@ -46,7 +49,9 @@ class LossConfig(Settings):
     reverse_kl: bool = False
     """Whether it is KL(prior || posterior), as in the released code, instead of the usual bound."""
     entropy: NonNegative = 1e-4
-    """The weight of the actors' entropy."""
+    """The weight of the actors' entropy, taken as if their normals were not truncated."""
+    saturation: NonNegative = 0.0
+    """The weight of a penalty on the actors' means before their tanh, which keeps them learning."""
 
 
 class BehaviourConfig(Settings):

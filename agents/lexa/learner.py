@@ -26,14 +26,15 @@ class Learner:
         self._behaviours = {"explorer": networks.explorer, "achiever": networks.achiever}
         T, B, temporal = config.slice_length, config.batch_size, config.temporal
         M = math.ceil(T / config.behaviour.stride) * B
-        rollouts = config.behaviour.horizon - 1, M, world.action_size + world.latent
+        rollouts = len(self._behaviours), config.behaviour.horizon - 1, M
         self.noise = Noise(
             seed,
             replay.device,
-            normal={"states": (T, B, world.latent), "explorer": rollouts, "achiever": rollouts},
+            normal={"states": (T, B, world.latent), "imagined": (*rollouts, world.latent)},
             uniform={
                 "starts": (2, B),
                 "goals": (M,),
+                "actions": (*rollouts, world.action_size),
                 "near": (3, temporal.pairs),
                 "far": (5, temporal.negatives),
             },
@@ -66,6 +67,26 @@ class Learner:
         for owner in filter(None, [self._networks.ensemble, self._networks.distance, *critics]):
             owner.refresh()
 
+    def practise(self, starts: Tensor, goals: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        """Train the achiever to go from [M] states to [M] embeddings. Returns its rollouts too."""
+        world, distance = self._frozen, self._networks.distance
+
+        def nearness(states: Tensor) -> Tensor:
+            if distance:
+                return -distance.between(self._embedded(states), goals)
+            return cosine(states, world.state_of(goals))
+
+        return self._networks.achiever.learn(world, nearness, starts, goals, self._draws(0))
+
+    def explore(self, starts: Tensor) -> dict[str, Tensor]:
+        """Train the explorer to go from [M] states to where the ensemble disagrees."""
+
+        def novelty(states: Tensor) -> Tensor:
+            return self._networks.ensemble.disagreement(states.flatten(0, 1)).view(states.shape[:2])
+
+        explorer, no_goal = self._networks.explorer, starts[:, :0]
+        return explorer.learn(self._frozen, novelty, starts, no_goal, self._draws(1))[1]
+
     def _step(self) -> dict[str, Tensor]:
         config, networks, noise = self._config, self._networks, self.noise
         inputs, action, continues = self._batch()
@@ -77,17 +98,18 @@ class Learner:
         states, stride = observed.states, config.behaviour.stride
         starts = states[(len(states) - 1) % stride :: stride].flatten(0, 1)
         goals = observed.embeddings[(noise["goals"] * len(observed.embeddings)).long()]
-        terms |= self._train_achiever(starts, goals)
+        rollouts, achiever = self.practise(starts, goals)
+        terms |= {f"achiever_{name}": loss for name, loss in achiever.items()}
+        if networks.distance:
+            draws = noise["near"], noise["far"]
+            terms["distance"] = networks.distance.fit(
+                self._embedded(rollouts), config.batch_size, *draws
+            )
 
-        before, after = (
-            states[:-1].flatten(0, 1),
-            states[1:, :, : self._frozen.latent].flatten(0, 1),
-        )
-        terms["ensemble"] = networks.ensemble.fit(before, after, continues[1:].flatten())
-        _, explorer = networks.explorer.learn(
-            self._frozen, self._novelty, starts, goals[:, :0], noise["explorer"]
-        )
-        terms |= {f"explorer_{name}": loss for name, loss in explorer.items()}
+        before, after = states[:-1].flatten(0, 1), states[1:].flatten(0, 1)
+        following = after[:, : self._frozen.latent]
+        terms["ensemble"] = networks.ensemble.fit(before, following, continues[1:].flatten())
+        terms |= {f"explorer_{name}": loss for name, loss in self.explore(starts).items()}
         return {f"loss/{name}": value for name, value in terms.items()}
 
     def _batch(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -99,28 +121,12 @@ class Learner:
         inputs = self._networks.inputs(replay.observations(rows, env))
         return inputs, replay.take("action", rows, env), replay.take("age", rows, env) > 0
 
-    def _train_achiever(self, starts: Tensor, goals: Tensor) -> dict[str, Tensor]:
-        world, distance, noise = self._frozen, self._networks.distance, self.noise
-
-        def nearness(states: Tensor) -> Tensor:
-            if distance:
-                return -distance.between(self._embedded(states), goals)
-            return cosine(states, world.state_of(goals))
-
-        achiever = self._networks.achiever
-        rollouts, found = achiever.learn(world, nearness, starts, goals, noise["achiever"])
-        terms = {f"achiever_{name}": loss for name, loss in found.items()}
-        if distance:
-            slices, embedded = self._config.batch_size, self._embedded(rollouts)
-            terms["distance"] = distance.fit(embedded, slices, noise["near"], noise["far"])
-        return terms
+    def _draws(self, behaviour: int) -> tuple[Tensor, Tensor]:
+        return self.noise["actions"][behaviour], self.noise["imagined"][behaviour]
 
     def _embedded(self, states: Tensor) -> Tensor:
         assert self._frozen.predictor is not None
         return self._frozen.predictor(states.flatten(0, 1)).unflatten(0, states.shape[:2])
-
-    def _novelty(self, states: Tensor) -> Tensor:
-        return self._networks.ensemble.disagreement(states.flatten(0, 1)).view(states.shape[:2])
 
     def _changes(self) -> list[Tensor]:
         networks = self._networks

@@ -12,7 +12,7 @@ from ..common.replay import RingReplay
 from ..common.samplers import UniformSampler
 from ..common.state import copy_into
 from ..core import Decision, Mode, State, Step
-from .behaviour import act
+from .behaviour import truncated_normal
 from .config import LEXAConfig
 from .networks import Networks
 
@@ -38,8 +38,8 @@ class AlternatingPolicy:
         self._noise = Noise(
             seed,
             device,
-            normal={"state": (N, world.latent), "action": (N, world.action_size)},
-            uniform={"goals": (2, N), "random": (N, world.action_size)},
+            normal={"state": (N, world.latent)},
+            uniform={"goals": (2, N), "action": (N, world.action_size)},
         )
         self._obs, self._goal = self._views = networks.inputs.empty(2, N)
         self._state = torch.zeros(N, world.size, dtype=networks.accelerator.dtype, device=device)
@@ -92,14 +92,13 @@ class AlternatingPolicy:
         """[N, A + 1]: each action and the state's disagreement, together to need one transfer."""
         networks, world, (continues, source) = self._networks, self._networks.world, self._flags
         seen, goal = world.embed(networks.inputs(self._views.flatten(0, 1))).chunk(2)
-        for_state, for_action = (self._noise[name] * self._trains for name in ("state", "action"))
-        state, _ = world.observe(
-            self._state, self._action, seen, continues, for_state.to(seen.dtype)
-        )
-        exploring, _ = act(networks.explorer.actor.network, state, for_action)
-        achieving, _ = act(networks.achiever.actor.network, torch.cat([state, goal], 1), for_action)
-        action = torch.where(source == EXPLORER, exploring, achieving)
-        action = torch.where(source == RANDOM, self._noise["random"].float() * 2 - 1, action)
+        noise, draws = (self._noise["state"] * self._trains).to(seen.dtype), self._noise["action"]
+        state, _ = world.observe(self._state, self._action, seen, continues, noise)
+        exploring = networks.explorer.actor.network(state)
+        achieving = networks.achiever.actor.network(torch.cat([state, goal], 1))
+        outputs = torch.where(source == EXPLORER, exploring, achieving)
+        action = truncated_normal(outputs, draws if self._trains else None)
+        action = torch.where(source == RANDOM, draws.float() * 2 - 1, action)
         self._state.copy_(state)
         self._action.copy_(action)
         return torch.cat([action.clamp(-1, 1), networks.ensemble.disagreement(state)[:, None]], 1)

@@ -55,12 +55,12 @@ def search(
 
     visits, q, sigma = tree.root_statistics(trees)
     if not gumbel:
-        action = (visits + bias).argmax(1)
+        action = np.where(legal, visits + noise, -1).argmax(1)
         return Found(action, _normalised(visits), trees.value[:, 0], visits, q)
     improved = logits + sigma
     policy = _normalised(np.exp(improved - improved.max(1, keepdims=True)))
-    finalists = visits == visits.max(1, keepdims=True)
-    action = np.where(finalists, improved + bias, -np.inf).argmax(1)
+    finalists = legal & (visits == (visits * legal).max(1, keepdims=True))
+    action = np.where(finalists, improved + noise, -np.inf).argmax(1)
     # Halving visits bad actions on purpose, so the mean over visits would be too low.
     return Found(action, policy, (policy * q).sum(1), visits, q)
 

@@ -1,7 +1,7 @@
 """Learning curves: one for each seed, and the seeds of one config as a group."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -52,6 +52,12 @@ class Group:
     traces: tuple[Trace, ...]
     baseline: bool = False
     config: str = ""  # a digest of the settings, where they are known
+
+    def ends(self) -> "Group":
+        """Only each seed's last point, all placed at the mean of their last steps."""
+        step = [round(np.mean([trace.steps[-1] for trace in self.traces]))]
+        last = [Trace.of(x.seed, step, x.seconds[-1:], x.values[-1:]) for x in self.traces]
+        return replace(self, traces=tuple(last))
 
     @property
     def common_step(self) -> float:

@@ -29,16 +29,20 @@ class Report:
     groups: Sequence[Group]
     summaries: Sequence[Summary]
     comparisons: Sequence[Comparison]
+    at_end: bool = False
 
     @classmethod
-    def of(cls, groups: Sequence[Group], metric: str, threshold: float | None) -> "Report":
+    def of(
+        cls, groups: Sequence[Group], metric: str, threshold: float | None, at_end: bool = False
+    ) -> "Report":
         groups = sorted(groups, key=lambda group: (group.task, group.baseline))
         thresholds = {
             task: default_threshold(groups, task, metric) if threshold is None else threshold
             for task in {group.task for group in groups}
         }
-        summaries = [summarise(group, thresholds[group.task]) for group in groups]
-        return cls(metric, groups, summaries, compare(groups))
+        scored = [group.ends() for group in groups] if at_end else groups
+        summaries = [summarise(group, thresholds[group.task]) for group in scored]
+        return cls(metric, groups, summaries, compare(scored, at_end), at_end)
 
     def tables(self) -> list[Rows]:
         figures = ["Task", "Name", "Seeds", "At step", "Mean", "Std", "IQM", "Curve mean", "Time"]
@@ -47,6 +51,9 @@ class Report:
             [[*figures, "Steps to threshold"], *map(_summary_row, self.summaries)],
             [pairs, *map(_comparison_row, self.comparisons)],
         ]
+        if self.at_end:  # what is about the way there, or about one common step, does not apply
+            tables[0] = [[*row[:7], row[8]] for row in tables[0]]
+            tables[0][0][3], tables[1] = "Mean last step", [row[:3] + row[4:] for row in tables[1]]
         return [table for table in tables if len(table) > 1]
 
     def notes(self) -> list[str]:

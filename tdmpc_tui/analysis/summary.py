@@ -65,7 +65,7 @@ def default_threshold(groups: Sequence[Group], task: str, metric: str) -> float:
 
 def summarise(group: Group, threshold: float) -> Summary:
     step, traces = group.common_step, _reaching(group, group.common_step)
-    final = np.array([trace.at(step) for trace in traces])
+    final = _scores(group, step)
     so_far = np.array([_mean_until(trace, step) for trace in traces])
     seconds = np.mean([np.interp(step, trace.steps, trace.seconds) for trace in traces])
     reached = np.array([_first_reaching(trace, threshold) for trace in traces])
@@ -91,14 +91,17 @@ def summarise(group: Group, threshold: float) -> Summary:
     )
 
 
-def compare(groups: Sequence[Group]) -> list[Comparison]:
-    """Every pair on one task, except pairs of baselines and pairs whose curves never overlap."""
+def compare(groups: Sequence[Group], at_end: bool = False) -> list[Comparison]:
+    """Every pair on one task, except pairs of baselines and pairs whose curves never overlap.
+
+    `at_end` compares each group at its own last step.
+    """
     comparisons = []
     for first, second in combinations(groups, 2):
         if first.task != second.task or (first.baseline and second.baseline):
             continue
         step = min(first.common_step, second.common_step)
-        left, right = (np.array([t.at(step) for t in _reaching(g, step)]) for g in (first, second))
+        left, right = (_scores(g, g.common_step if at_end else step) for g in (first, second))
         if not (left.size and right.size):
             continue
         draws, several = (resample(left), resample(right, 1)), min(left.size, right.size) > 1
@@ -115,6 +118,10 @@ def compare(groups: Sequence[Group]) -> list[Comparison]:
             )
         )
     return comparisons
+
+
+def _scores(group: Group, step: float) -> Array:
+    return np.array([trace.at(step) for trace in _reaching(group, step)])
 
 
 def _reaching(group: Group, step: float) -> list[Trace]:

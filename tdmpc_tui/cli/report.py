@@ -16,6 +16,7 @@ from .output import say, say_json, say_table
 @click.option("-o", "--output", metavar="FOLDER", help="By default a new report/, report-2/, ...")
 @click.option("--metric", default="eval/return", show_default=True, help="Any logged metric.")
 @click.option("--threshold", type=float, help="For steps to a threshold. 800 on the Control Suite.")
+@click.option("--at-end", is_flag=True, help="Score each run at its own last step.")
 @options.as_json
 def report(
     sources: tuple[str, ...],
@@ -23,6 +24,7 @@ def report(
     output: str | None,
     metric: str,
     threshold: float | None,
+    at_end: bool,
     as_json: bool,
 ) -> None:
     """Group seeds by config, and write learning curves, tables and a CSV of the curves."""
@@ -35,7 +37,7 @@ def report(
     folder = full_path(output) if output else fresh_folder()
     if (folder / "curves.csv").resolve() in (full_path(name).resolve() for name in baselines):
         raise InputError(f"A report in {folder} would overwrite its own baseline. Use another -o.")
-    result = Report.of(gather(sources, baselines, metric), metric, threshold)
+    result = Report.of(gather(sources, baselines, metric), metric, threshold, at_end)
     result.write(folder)
     if as_json:
         groups, comparisons = map(asdict, result.summaries), map(asdict, result.comparisons)

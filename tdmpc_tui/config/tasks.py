@@ -36,7 +36,7 @@ _ACTION_REPEATS = {"cartpole": 8} | dict.fromkeys(
 )
 _USUAL_ACTION_REPEAT = 4
 # Each with its action repeat.
-GOAL_TASKS = {"goals:walker": 2, "goals:quadruped": 2, "goals:point-mass": 10}
+GOAL_TASKS = {"goals:walker": 2, "goals:quadruped": 2, "goals:point-mass": 20}
 
 
 def normalize_name(name: str) -> str:

@@ -1,13 +1,17 @@
 """Small agents fed with made-up experience."""
 
+import contextlib
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 from tdmpc_tui.agents.common.acceleration import Accelerator
 from tdmpc_tui.agents.core import Decision, Spec, Step
-from tdmpc_tui.agents.tdmpc.agent import TDMPC
+from tdmpc_tui.agents.registry import build_agent
 from tdmpc_tui.config.resolve import resolve
+from tdmpc_tui.training.trainer import Trainer
 
 SPEC = Spec(obs_shape=(5,), action_size=2)
 SMALL = {
@@ -29,7 +33,24 @@ PATHS = [
 
 def small_agent(preset, settings=None, spec=SPEC, num_envs=2, **accelerator):
     overrides = {f"agent.{key}": value for key, value in (SMALL | (settings or {})).items()}
-    return TDMPC(resolve(preset, overrides).agent, spec, num_envs, 0, Accelerator(**accelerator))
+    return agent_of(preset, overrides, spec, num_envs, **accelerator)
+
+
+def agent_of(preset, overrides, spec, num_envs=2, **accelerator):
+    anywhere = {"task": "gym:Any-v0"} if preset.startswith("recipes/") else {}
+    config = resolve(preset, anywhere | overrides).agent
+    return build_agent(config, spec, num_envs, 0, Accelerator(**accelerator))
+
+
+@contextlib.contextmanager
+def trained(preset, steps, overrides):
+    config = resolve(preset, {"steps": max(1, steps), "runtime.device": "cpu"} | overrides)
+    with contextlib.closing(Trainer(config)) as trainer:
+        while trainer.envs.env_step < steps:
+            for _ in range(trainer.agent.updates_due()):
+                trainer.update()
+            trainer.step()
+        yield trainer
 
 
 def scramble(agent):
@@ -52,13 +73,14 @@ def random_step(rng, first=False, spec=SPEC, num_envs=2):
     return Step(obs if spec.pixels else obs.astype(np.float32), reward, no | first, no, no)
 
 
-def feed(agent, rows, spec=SPEC, num_envs=2):
+def feed(agent, rows, spec=SPEC, num_envs=2, ends=False):
     rng = np.random.default_rng(0)
     agent.observe(random_step(rng, True, spec, num_envs), None)
-    for _ in range(rows):
+    for row in range(rows):
         action = rng.uniform(-1, 1, (num_envs, spec.action_size)).astype(np.float32)
         decision = Decision(action, {Decision.SOURCE: np.zeros(num_envs, int)})
-        agent.observe(random_step(rng, False, spec, num_envs), decision)
+        step = random_step(rng, False, spec, num_envs)
+        agent.observe(replace(step, last=step.last | (ends and row == rows - 1)), decision)
 
 
 def assert_kept(agent, asked):

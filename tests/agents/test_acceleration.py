@@ -1,6 +1,7 @@
 """The GPU path, guarded without a GPU, and on one where there is one."""
 
 import logging
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -10,7 +11,8 @@ from torch.utils._pytree import tree_leaves
 
 from tdmpc_tui.agents.core import Spec
 
-from .helpers import PATHS, SPEC, assert_kept, feed, random_step, scramble, small_agent
+from .. import tiny
+from .helpers import PATHS, SPEC, agent_of, assert_kept, feed, random_step, scramble, small_agent
 
 PIXELS = Spec((9, 48, 48), 2, frames=3)
 ENDING = Spec((5,), 2, can_terminate=True)
@@ -42,6 +44,32 @@ def test_routines_never_read_a_value_or_touch_the_host(preset, spec):
     with NoHostTensors():
         results = [agent.absorb(), policy.decide(), *agent.learner.step().values()]
     assert all(result.is_meta for result in results)
+
+
+DISCRETE, BOARD = Spec((5,), 3, True), Spec((8, 6, 7), 7, True, 2, two_players=True)
+SEARCH = "learner.step policy.planner.root policy.planner.imagine"
+BONUSES = "absorb learner.step bonus.source.step"
+
+
+@pytest.mark.parametrize(
+    ("preset", "overrides", "spec", "routines"),
+    [
+        ("fish-swim", {"agent.bonus": "disagreement"}, SPEC, BONUSES),
+        ("fish-swim", {"agent.bonus": "introspective"}, SPEC, BONUSES),
+        (*tiny.DQN, DISCRETE, "step bonus.step policy.scores"),
+        (*tiny.CARTPOLE, DISCRETE, SEARCH),
+        (*tiny.GAME, BOARD, SEARCH),
+        (*tiny.SAMPLED, SPEC, SEARCH),
+        (*tiny.POINT_MASS, Spec((3, 32, 32), 2, frames=1), "learner.step policy.decide"),
+        (*tiny.WALKER, SPEC, "learner.step policy.decide"),
+    ],
+)
+def test_nor_do_those_of_the_other_agents_and_bonuses(preset, overrides, spec, routines):
+    agent = agent_of(preset, overrides, spec, device=torch.device("meta"), dtype=torch.bfloat16)
+    agent.policy = agent.policy("train", 2, seed=0)
+    with NoHostTensors():
+        results = tree_leaves([attrgetter(name)(agent)() for name in routines.split()])
+    assert all(result.is_meta for result in results if result is not None)
 
 
 @pytest.mark.parametrize(("preset", "spec"), VARIANTS[:2])

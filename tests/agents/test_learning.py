@@ -1,15 +1,11 @@
 """TD-MPC learns toy problems whose answers are known."""
 
-import contextlib
-
 import numpy as np
 import pytest
 import torch
 
-from tdmpc_tui.config.resolve import resolve
-from tdmpc_tui.training.trainer import Trainer
-
 from ..support import DEVICES
+from . import helpers
 
 SMALL = {
     "agent.model": {"latent": 8, "encoder_width": 32, "width": 32},
@@ -25,15 +21,8 @@ SMALL = {
 }
 
 
-@contextlib.contextmanager
 def trained(toy, steps, settings, preset="recipes/tuned"):
-    task = {"task": f"gym:tests.toys:{toy}-v0", "steps": steps, "runtime.device": "cpu"}
-    with contextlib.closing(Trainer(resolve(preset, SMALL | task | settings))) as trainer:
-        while trainer.envs.env_step < steps:
-            for _ in range(trainer.agent.updates_due()):
-                trainer.update()
-            trainer.step()
-        yield trainer
+    return helpers.trained(preset, steps, SMALL | {"task": f"gym:tests.toys:{toy}-v0"} | settings)
 
 
 def scores(trainer, selection):

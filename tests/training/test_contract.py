@@ -11,12 +11,21 @@ from tdmpc_tui.agents.registry import AGENTS
 from tdmpc_tui.runs.folder import Run
 from tdmpc_tui.runs.supervisor import Interrupted, Supervisor
 
+from .. import tiny
 from ..support import TINY, assert_same_run, logged, saved_tensors
 
 WRAPPING = {"agent.replay.capacity": 240}
 PAPER = {"agent.replay.priority_exponent": 0.6, "agent.target_every": 2, "agent.model.critics": 2}
 PIXELS = {"env.observation": "pixels", "env.image_size": 48, "agent.model.channels": 4}
 ENDINGS = {"task": "gym:tests.toys:Cliff-v0", "env.action_repeat": 4}
+LINEAR_CHOICE = {
+    "agent.introspective.model": "linear",
+    "agent.introspective.success": "quantile",
+    "agent.use": "choice",
+    "agent.updates_per_decision": 0.05,
+    "task": "gym:CartPole-v1",
+    "env": {"observation": "pixels", "image_size": 48, "action_repeat": 4},
+}
 # For each agent, presets and overrides of 640 env steps whose replay wraps before step 500.
 CASES = {
     "tdmpc": {
@@ -24,7 +33,15 @@ CASES = {
         "prioritised": (TINY, WRAPPING | PAPER | {"task": "reacher-hard", "env.action_repeat": 8}),
         "pixels": (TINY, WRAPPING | PIXELS | {"runtime.precision": "fp32"}),
         "endings": (TINY, WRAPPING | ENDINGS | {"agent.updates_per_decision": 0.3}),
+        "disagreement": (TINY, WRAPPING | {"agent.bonus": "disagreement"}),
+        "introspective": (TINY, WRAPPING | {"agent.bonus": "introspective"}),
     },
+    "introspective": {
+        "deep": tiny.DQN,
+        "linear-pixels": (tiny.DQN[0], tiny.DQN[1] | LINEAR_CHOICE),
+    },
+    "muzero": {"game": tiny.GAME, "reanalyse": tiny.CARTPOLE, "sampled": tiny.SAMPLED},
+    "lexa": {"temporal-pixels": tiny.POINT_MASS, "cosine-state": tiny.WALKER},
 }
 every_case = pytest.mark.parametrize(
     ("preset", "overrides"),

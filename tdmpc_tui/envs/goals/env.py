@@ -34,6 +34,7 @@ class GoalEnv(SuiteEnv):
         if self._is_point_mass:
             model = self.physics.named.model
             model.geom_size["pointmass", 0], model.geom_rgba["target", 3] = _MASS_RADIUS, 0
+            model.mat_reflectance["grid"] = 0
 
     def choose_goal(self, goal: str) -> None:
         names = self.domain.goals
@@ -65,16 +66,18 @@ class GoalEnv(SuiteEnv):
         return super().flatten(observation)
 
     def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
+        """Drawn plainly, as the agent sees it, so that a still from a video can be a goal."""
+        view = self._camera_id(camera)
         if self._aim is None:
-            return super().render(width, height, camera)
+            return self._draw(width, height, view, plain=True)
         side = min(width // 2, height)
         if self._portrait is None and isinstance(self._aim, str):
-            self._portrait = self._draw(side, side, self._camera_id(camera), False, self._posed)
+            self._portrait = self._draw(side, side, view, True, self._posed)
         elif self._portrait is None and isinstance(self._aim, Image.Image):
             self._portrait = squared(self._aim, side)
         assert self._portrait is not None
         label = f"goal: {self._aim}" if isinstance(self._aim, str) else "goal"
-        scene = super().render(side, side, camera)
+        scene = self._draw(side, side, view, plain=True)
         return side_by_side(scene, self._portrait, label, (width, height))
 
     def _reset(self, seed: int) -> None:

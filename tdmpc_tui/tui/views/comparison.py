@@ -25,7 +25,7 @@ def compare(
     groups = group_runs(traces)
     if not grouped:
         groups = [
-            RunGroup(names[run], group.task, group.settings, {run: seed})
+            RunGroup(names[run], group.task, group.settings, group.digest, {run: seed})
             for group in groups
             for run, seed in group.runs.items()
         ]

@@ -1,0 +1,67 @@
+"""500 episodes of plain Q-learning on Mountain Car, beside Stable-Baselines3's DQN.
+
+Both have the same environment, network, batch, update rate, lookahead, target period and
+epsilon, on one thread. They take turns in one process, so imports count for neither. Ours is a
+whole run, with its logs, evaluations and checkpoints.
+"""
+
+import argparse
+import tempfile
+import time
+
+import ledger
+import torch
+from race_sac import AsGymnasium
+from stable_baselines3 import DQN
+from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
+from stable_baselines3.common.logger import Logger
+
+import tdmpc_tui
+from tdmpc_tui.config.resolve import resolve
+from tdmpc_tui.config.sweeps import parse_seeds
+from tdmpc_tui.envs import make_env
+from tdmpc_tui.runs.metrics import read_metrics
+
+PRESET = "introspective/mountain-car-plain"
+
+
+def ours(seed: int) -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        run = tdmpc_tui.train(PRESET, seed=seed, device="cpu", run_dir=folder)
+        return round(sum(read_metrics(run.metrics_path)["train/decisions"].values))
+
+
+def theirs(seed: int) -> int:
+    config = resolve(PRESET)
+    agent, repeat = config.agent, config.env.action_repeat
+    model = DQN(
+        "MlpPolicy",
+        AsGymnasium(make_env(config.task, config.env, seed)),
+        learning_rate=agent.learning_rate,
+        buffer_size=agent.replay.capacity // repeat,
+        learning_starts=agent.seed_steps // repeat,
+        batch_size=agent.batch_size,
+        gamma=agent.discount,
+        train_freq=round(1 / agent.updates_per_decision),
+        n_steps=agent.lookahead,
+        target_update_interval=round(agent.target_every / agent.updates_per_decision),
+        exploration_fraction=agent.epsilon.period / config.steps,
+        exploration_final_eps=agent.epsilon.end,
+        policy_kwargs={"net_arch": [agent.width] * 2},
+        seed=seed,
+        device="cpu",
+    )
+    model.set_logger(Logger(None, []))
+    model.learn(config.steps // repeat, StopTrainingOnMaxEpisodes(config.episodes))
+    return model.num_timesteps
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", default="1-3")
+    torch.set_num_threads(1)
+    for seed in parse_seeds(parser.parse_args().seeds):
+        for name, entrant in {"tdmpc-tui": ours, "stable-baselines3": theirs}.items():
+            started = time.process_time()
+            row = {"entrant": name, "seed": seed, "decisions": entrant(seed)}
+            ledger.append("dqn", [row | {"seconds": round(time.process_time() - started, 1)}])

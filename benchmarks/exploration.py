@@ -1,0 +1,52 @@
+"""The share of the point mass's arena that a run's explorer visited, beside random actions.
+
+The explorer's training episodes are read from the replay and simulated again. Random play gets the
+same starts and the same number of steps. It needs the runs of `returns.py sweeps/point-mass.toml`.
+"""
+
+from pathlib import Path
+
+import ledger
+import numpy as np
+from returns import run_of
+
+from tdmpc_tui.agents.common.noise import derive_seed
+from tdmpc_tui.config.sweeps import read_sweep
+from tdmpc_tui.envs.vector import VectorEnv
+from tdmpc_tui.training.parts import Stream, make_envs
+from tdmpc_tui.training.saving import Saver
+from tdmpc_tui.training.trainer import Trainer
+
+CELLS, REACH = 20, 0.3  # on each side, and half the arena's width
+
+
+def coverage(envs: VectorEnv, actions: np.ndarray, seed_steps: int) -> tuple[float, int]:
+    """Of the episodes that are the explorer's turn, once the random ones are over."""
+    count, places = len(envs.envs), []
+    episodes = np.arange(count) + 1
+    for action in actions:
+        episodes += envs.step(action).first
+        if envs.env_step > seed_steps:
+            exploring = np.flatnonzero(episodes % 2 == 0)
+            places += [envs.envs[index].physics.data.qpos.copy() for index in exploring]
+    visits, _ = np.histogramdd(np.array(places), CELLS, [(-REACH, REACH)] * 2)
+    return round(float(np.mean(visits > 0)), 3), len(places)
+
+
+if __name__ == "__main__":
+    for config, _ in read_sweep(str(Path(__file__).parent / "sweeps/point-mass.toml")).points():
+        trainer = Trainer(config)
+        Saver(run_of(config), 1, replay := trainer.agent.replay).load()
+        taken = replay.export_rows(0, replay.end)["action"].cpu().numpy()
+        random = np.random.default_rng(config.seed).uniform(-1, 1, taken.shape)
+        blind = config.model_copy(
+            update={"env": config.env.model_copy(update={"observation": "state"})}
+        )
+        row = {"seed": config.seed}
+        for name, actions in {"explorer": taken, "random": random}.items():
+            envs = VectorEnv(
+                make_envs(blind, config.env.num_envs),
+                derive_seed(config.seed, Stream.TRAIN_EPISODES),
+            )
+            row[name], row["decisions"] = coverage(envs, actions, config.agent.seed_steps)
+        ledger.append("exploration", [row])
