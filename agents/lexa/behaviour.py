@@ -62,7 +62,7 @@ class Behaviour:
         """One step of each, from [M] starts. Returns the [H, M, ...] rollouts and the losses.
 
         The actor's gradient comes back through the `world` and the `reward`, which are frozen.
-        `noise` is [H - 1, M, A] uniform draws for actions, and [H - 1, M, Z] normal ones for states.
+        `noise` is [H - 1, M, A] uniform draws for actions, and [H - 1, M, Z] normal ones.
         """
         settings, rollout, outputs = self._config.behaviour, [start], []
         for draws in zip(*noise, strict=True):

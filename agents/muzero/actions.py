@@ -19,6 +19,7 @@ _WIDENING = 3.0
 class Discrete:
     def __init__(self, spec: Spec) -> None:
         self.branches, self._kept = spec.action_size, min(spec.action_size, MAX_CANDIDATES)
+        self._all = np.arange(self.branches)
         self.fields: Fields = {
             "action": ((), torch.long),
             "candidates": ((self._kept,), torch.int32),
@@ -33,7 +34,7 @@ class Discrete:
         self, prior: ndarray, root: bool, rng: np.random.Generator
     ) -> tuple[ndarray, ndarray]:
         """A node's [M, branches] logits, and the action that each branch stands for."""
-        return prior, np.arange(self.branches)
+        return prior, self._all
 
     def target(self, offered: ndarray, shares: ndarray, legal: ndarray) -> tuple[ndarray, ndarray]:
         """The legal actions with the largest shares. Spare places hold -1."""

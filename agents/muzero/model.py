@@ -56,7 +56,7 @@ class Model(nn.Module):
         super().__init__()
         A, C, bins = spec.action_size, config.latent, 2 * config.support + 1
         self.sizes = [bins, A if spec.discrete else 2 * A]
-        self._min_max, self._pixels = config.latent_norm == "min-max", spec.pixels
+        self.min_max, self._pixels = config.latent_norm == "min-max", spec.pixels
         self.dynamics: nn.Module
         if config.kind == "tower" and len(spec.obs_shape) == 3:
             planes, height, width = spec.obs_shape
@@ -86,7 +86,7 @@ class Model(nn.Module):
         if isinstance(self.embedding, Linear):
             self.embedding.weight.detach().copy_(rows.flatten(1))
 
-        # For a board it has an output for each plane of the newest frame, and reads each cell alone.
+        # For a board it reads each cell alone, and gives the newest frame's planes there.
         self.decoder = None
         if config.reconstruction and not spec.pixels:
             frame = (spec.obs_shape[0] // (spec.frames or 1), *spec.obs_shape[1:])
@@ -116,7 +116,7 @@ class Model(nn.Module):
         return self.prediction(latent).split_with_sizes(self.sizes, 1)
 
     def _normalised(self, latent: Tensor) -> Tensor:
-        if not self._min_max:
+        if not self.min_max:
             return F.layer_norm(latent, self.shape)
         flat = latent.flatten(1)
         low, high = flat.amin(1, keepdim=True), flat.amax(1, keepdim=True)

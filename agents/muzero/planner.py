@@ -7,12 +7,13 @@ from numpy import ndarray
 from torch import Tensor
 
 from ..common.acceleration import Routine
+from . import fused
 from .config import SearchConfig
 from .networks import Networks
 from .search import Found, search
 from .support import unsquash
 
-_unsquash = numba.njit(cache=True)(unsquash)
+_unsquash = numba.njit(cache=True, fastmath={"afn", "ninf", "nsz"})(unsquash)
 
 
 class Planner:
@@ -31,6 +32,9 @@ class Planner:
         )
         self._places = torch.zeros(2, games, dtype=torch.long, device=device)  # to read, to write
         self._action = torch.zeros(games, *action_shape, dtype=action_type, device=device)
+        self._fused = None
+        if fused.suits(networks.model):
+            self._fused = fused.FusedStep(networks.model, self._latents, games)
         self.root = Routine(networks.accelerator, self._root)
         self.imagine = Routine(networks.accelerator, self._imagine)
 
@@ -39,27 +43,22 @@ class Planner:
     ) -> tuple[Found, ndarray, ndarray]:
         """What the search found, and the roots' logits and the actions that they offered."""
         actions, games = self._networks.actions, self._games
+        discrete = self._networks.spec.discrete
         offered: list[ndarray] = []
 
-        def unpack(result: Tensor) -> tuple[ndarray, ndarray, ndarray]:
-            outputs = result.cpu().numpy()
-            means = outputs[:, :2].T.astype(float, order="C")
-            reward, value = _unsquash(means) if self._networks.support.squashed else means
-            logits, choices = actions.offer(outputs[:, 2:], not offered, rng)
+        def unpack(means: ndarray, prior: ndarray) -> tuple[ndarray, ndarray, ndarray]:
+            means = _unsquash(means) if self._networks.support.squashed else means.astype(float)
+            logits, choices = actions.offer(prior, not offered, rng)
             offered.append(choices)
-            return reward, value, logits
+            return means[:, 0], means[:, 1], logits
 
         def expand(nodes: ndarray, branches: ndarray, new: int) -> tuple[ndarray, ndarray, ndarray]:
-            places = np.array([nodes * len(games) + games, new * len(games) + games])
-            self._places.copy_(torch.from_numpy(places))
-            if not self._networks.spec.discrete:
-                branches = np.array(offered)[nodes, games, branches]
-            self._action.copy_(torch.from_numpy(branches))
-            return unpack(self.imagine())
+            action = branches if discrete else np.array(offered)[nodes, games, branches]
+            return unpack(*self._step(nodes, action, new))
 
         with torch.inference_mode():
             self._obs.copy_(obs)
-            _, value, logits = unpack(self.root())
+            _, value, logits = unpack(*_fetched(self.root()))
             discount = self._networks.discount
             found = search(self._config, logits, value, legal, expand, discount, rng, explore)
         return found, logits, offered[0]
@@ -68,6 +67,18 @@ class Planner:
         with torch.no_grad():
             self.root.warm_up()
             self.imagine.warm_up()
+
+    def _step(self, nodes: ndarray, action: ndarray, new: int) -> tuple[ndarray, ndarray]:
+        """Make node `new` of each tree: its [N, 2] squashed reward and value, and its prior."""
+        networks, games = self._networks, self._games
+        if self._fused:
+            self._fused(nodes, action, new)
+            means = networks.support.mean(self._fused.scalars)
+            return means.numpy(), networks.actions.prior(self._fused.policy).numpy()
+        places = np.array([nodes * len(games) + games, new * len(games) + games])
+        self._places.copy_(torch.from_numpy(places))
+        self._action.copy_(torch.from_numpy(action))
+        return _fetched(self.imagine())
 
     def _root(self) -> Tensor:
         latent = self._networks.encode(self._obs)
@@ -86,3 +97,8 @@ class Planner:
         both = torch.stack([value if reward is None else reward, value], 1)
         means = self._networks.support.mean(both)
         return torch.cat([means, self._networks.actions.prior(policy)], 1)
+
+
+def _fetched(predictions: Tensor) -> tuple[ndarray, ndarray]:
+    outputs = predictions.cpu().numpy()
+    return outputs[:, :2].copy(), outputs[:, 2:].copy()

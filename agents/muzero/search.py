@@ -39,7 +39,8 @@ def search(
     """From roots with [N, A] `logits` and `legal` moves. Below a root, every action is offered."""
     gumbel, shape = config.kind == "gumbel", logits.shape
     noise = rng.gumbel(size=shape) if gumbel and explore else _TIE_BREAK * rng.random(shape)
-    logits, bias = np.where(legal, logits, -np.inf), np.where(legal, noise, -np.inf)
+    bias = np.where(legal, noise + logits if gumbel else noise, -np.inf)
+    logits = np.where(legal, logits, -np.inf)
     rule = discount, config.value_scale * gumbel, config.min_range
     trees = tree.plant(logits, value, bias, config.simulations + 1, *rule)
     if explore and not gumbel:

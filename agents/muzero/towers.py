@@ -89,7 +89,7 @@ class Head(nn.Module):
 
 
 def action_marks(actions: int, height: int, width: int) -> Tensor | None:
-    """[A, cells]: where each action is, if the actions are the cells (and a pass) or the columns."""
+    """[A, cells]: each action's place, if the actions are the cells (and a pass) or columns."""
     if actions - height * width in (0, 1):
         return torch.eye(actions, height * width)
     return torch.eye(actions).repeat(1, height) if actions == width else None

@@ -17,7 +17,8 @@ _VISIT_OFFSET = 50
 _TINY = 1e-30
 
 _compiled = numba.njit(cache=True, error_model="numpy")
-_inlined = numba.njit(error_model="numpy", forceinline=True)
+# Helpers allocate nothing, and counting references to the ten arrays would be most of their work.
+_inlined = numba.njit(error_model="numpy", forceinline=True, _nrt=False)
 
 
 class Trees(NamedTuple):
@@ -29,7 +30,7 @@ class Trees(NamedTuple):
     first_value: ndarray  # [N, nodes] the network's
     value: ndarray  # [N, nodes] the mean of the returns through the node
     bounds: ndarray  # [N, 2] the lowest and highest Q anywhere in the tree
-    # [N, A] added to the root's scores: -inf if illegal, else Gumbel noise or a tie-break
+    # [N, A] added to the root's scores: -inf if illegal, else a tie-break, or Gumbel's g + logit
     root_bias: ndarray
     discount: float
     value_scale: float  # with 0 the rule is pUCT, and otherwise Gumbel's
@@ -48,7 +49,7 @@ def plant(logits: ndarray, value: ndarray, bias: ndarray, nodes: int, *rule: flo
         bias,
         *map(float, rule),
     )
-    grow(trees, 0, np.zeros_like(value), value, logits)
+    grow(trees, 0, value * 0, value, logits)
     return trees
 
 
@@ -89,8 +90,10 @@ def descend(trees: Trees, new: int, wanted: ndarray) -> ndarray:
         while True:
             if trees.value_scale == 0:
                 _puct_scores(trees, n, node, scores)
+            elif node:
+                _gumbel_scores(trees, n, node, scores)
             else:
-                _gumbel_scores(trees, n, node, wanted[n], scores)
+                _halving_scores(trees, n, wanted[n], scores)
             action = _argmax(scores)
             if trees.child[n, node, action] == 0:
                 break
@@ -158,24 +161,33 @@ def _puct_scores(trees: Trees, n: int, node: int, scores: ndarray) -> None:
 
 
 @_inlined
-def _gumbel_scores(trees: Trees, n: int, node: int, wanted: int, scores: ndarray) -> None:
-    """At the root, g + logit + sigma. Below it, the improved policy less the share of visits."""
+def _halving_scores(trees: Trees, n: int, wanted: int, scores: ndarray) -> None:
+    """g + logit + sigma, for the root's actions that have `wanted` visits."""
+    _complete(trees, n, 0, scores)
+    _to_sigma(trees, n, 0, scores)
+    for action in range(len(scores)):
+        is_due = _visits(trees, n, 0, action) == wanted
+        scores[action] += trees.root_bias[n, action] if is_due else -np.inf
+
+
+@_inlined
+def _gumbel_scores(trees: Trees, n: int, node: int, scores: ndarray) -> None:
+    """The improved policy, less each action's share of the visits."""
+    if trees.visits[n, node] == 1:  # with no children, it is the prior
+        for action in range(len(scores)):
+            scores[action] = trees.prior[n, node, action]
+        return
     _complete(trees, n, node, scores)
     highest = _to_sigma(trees, n, node, scores)
-    total = 0.0
+    total, sigma, gain = 0.0, highest, 1.0
     for action in range(len(scores)):
-        prior = trees.prior[n, node, action] + _TINY
-        if node:
-            scores[action] = prior * math.exp(scores[action] - highest)
-            total += scores[action]
-        elif _visits(trees, n, 0, action) == wanted:
-            scores[action] += trees.root_bias[n, action] + math.log(prior)
-        else:
-            scores[action] = -np.inf
-    if node:
-        for action in range(len(scores)):
-            share = _visits(trees, n, node, action) / trees.visits[n, node]
-            scores[action] = scores[action] / total - share
+        if scores[action] != sigma:  # unvisited actions share one, and exp is slow
+            sigma, gain = scores[action], math.exp(scores[action] - highest)
+        scores[action] = (trees.prior[n, node, action] + _TINY) * gain
+        total += scores[action]
+    per_visit = total / trees.visits[n, node]
+    for action in range(len(scores)):
+        scores[action] -= per_visit * _visits(trees, n, node, action)
 
 
 @_inlined

@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 
 from tdmpc_tui.agents.common.samplers import Starts
 from tdmpc_tui.agents.core import Spec, Step
+from tdmpc_tui.agents.muzero import fused
 from tdmpc_tui.agents.muzero.support import Support, squash, unsquash
 
 from ..support import DEVICES
 from ..tiny import SMALL_MUZERO
-from .helpers import agent_of, trained
+from .helpers import agent_of, random_step, scramble, trained
 
 CPU = torch.device("cpu")
 QUICK = {
@@ -95,3 +96,17 @@ def test_self_play_solves_a_small_nim():
     settings |= {"agent.seed_steps": 500, "agent.updates_per_decision": 0.1, "agent.batch_size": 32}
     with trained("muzero/tic-tac-toe", 5000, game | settings) as trainer:
         assert trainer.evaluator().evaluate(20, seed=0).figures["win_rate"] == 0.5
+
+
+@pytest.mark.parametrize("discrete", [True, False])
+def test_the_fused_step_searches_as_the_torch_model_does(discrete, monkeypatch):
+    agent = agent_of("muzero/cartpole", {}, Spec((5,), 3, discrete))
+    scramble(agent)
+    step, found = random_step(np.random.default_rng(0), True, num_envs=5), []
+    for fast in (True, False):
+        assert fused.suits(agent.networks.model) == fast
+        found.append(agent.policy("eval", 5, seed=0)(step).extras)
+        monkeypatch.setattr(fused, "MAX_WIDTH", 0)
+    assert found[0]["visits"].tolist() == found[1]["visits"].tolist()
+    assert found[0]["q"] == pytest.approx(found[1]["q"], abs=1e-3)
+    assert found[0]["q"].std() > 0.1

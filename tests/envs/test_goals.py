@@ -51,7 +51,8 @@ def test_the_quadrupeds_angles_and_quarter_turns():
 @pytest.mark.parametrize("preset", ["lexa/walker", "lexa/quadruped", "lexa/point-mass"])
 def test_each_goal_has_its_own_picture_and_is_a_success_for_itself(preset):
     env, pictures = env_of(preset), set()
-    for env.trial, name in enumerate(env.domain.goals):
+    for trial, name in enumerate(env.domain.goals):
+        env.trial = trial
         assert not np.array_equal(env.reset(0), env.goal())
         pictures.add(env.goal().tobytes())
         with env.physics.reset_context():
