@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from tdmpc_tui.agents.registry import config_class
 from tdmpc_tui.config.resolve import resolve, setting_fields, to_table
 from tdmpc_tui.config.schema import Config
 from tdmpc_tui.config.tables import flatten
@@ -11,24 +10,38 @@ from tdmpc_tui.config.tables import flatten
 PAGE = Path(__file__).with_suffix(".md")
 _HEAD = """# Settings
 
-Every key that a preset or `--set` takes, with its value in `fish-swim` and, where it differs, in
-`paper/fish-swim`. `tdmpc presets NAME` prints any preset in full. `python docs/settings.py` writes
-this page.
-
-| Key | Tuned | Paper | Meaning |
-|---|---|---|---|
+Every key that a preset or `--set` takes, with its value in one preset and, where it differs, in a
+second. `tdmpc presets NAME` prints any preset in full. `python docs/settings.py` writes this page.
 """
+_SECTIONS = {
+    "TD-MPC": ("fish-swim", "paper/fish-swim"),
+    "Introspective RL": ("introspective/mountain-car", "introspective/mountain-car-explore-linear"),
+    "MuZero": ("muzero/connect-four", "muzero/pong"),
+    "LEXA": ("lexa/point-mass", "lexa/walker"),
+}
+
+
+def _section(title: str, names: tuple[str, str], of_agent: bool) -> str:
+    configs = [resolve(name) for name in names]
+    presets = [flatten(to_table(config)) for config in configs]
+    lines = [
+        f"## {title}",
+        "",
+        f"| Key | `{names[0]}` | `{names[1]}` | Meaning |",
+        "|---" * 4 + "|",
+    ]
+    for key, field in setting_fields(Config, type(configs[0].agent)):
+        if key.startswith("agent.") == of_agent:
+            shown = key in presets[0] and key not in ("preset", "description")
+            first, second = (f"`{json.dumps(values[key])}`" if shown else "" for values in presets)
+            meaning = " ".join(field.description.split()).replace("|", r"\|")
+            lines.append(f"| `{key}` | {first} | {second * (second != first)} | {meaning} |")
+    return "\n".join(["", *lines, ""])
 
 
 def page() -> str:
-    presets = [flatten(to_table(resolve(name))) for name in ("fish-swim", "paper/fish-swim")]
-    rows = []
-    for key, field in setting_fields(Config, config_class("tdmpc")):
-        shown = key in presets[0] and key not in ("preset", "description")
-        tuned, paper = (f"`{json.dumps(values[key])}`" if shown else "" for values in presets)
-        meaning = " ".join(field.description.split())
-        rows.append(f"| `{key}` | {tuned} | {paper * (paper != tuned)} | {meaning} |\n")
-    return _HEAD + "".join(rows)
+    agents = [_section(title, names, of_agent=True) for title, names in _SECTIONS.items()]
+    return "".join([_HEAD, _section("Every run", _SECTIONS["TD-MPC"], of_agent=False), *agents])
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ SMALL_LEXA = {
 _LEXA = LOOP | SMALL_LEXA | {"env.episode_limit": 80}
 POINT_MASS = (
     "lexa/point-mass",
-    _LEXA | {"agent.distance": "temporal", "agent.updates_per_decision": 0.5},
+    _LEXA
+    | {"agent.distance": "temporal", "env.action_repeat": 8, "agent.updates_per_decision": 0.5},
 )
 WALKER = "lexa/walker-state", _LEXA | {"agent.distance": "cosine"}

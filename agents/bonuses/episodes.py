@@ -18,7 +18,7 @@ class Labelled(NamedTuple):
 
     obs: Tensor  # [K x B, ...]
     action: Tensor  # [K x B, ...]
-    index: Tensor  # [K, B] each decision's place in its episode
+    place: Tensor  # [K, B] each decision's, within its episode
     weight: Tensor  # [K, B] how many decisions each stands for, so 0 past the end
     label: Tensor  # [B] +1 or -1
 

@@ -131,7 +131,7 @@ class LearnedReward(Bonus):
         batch, A = self._episodes.all(), self._spec.action_size
         action = F.one_hot(batch.action, A) if self._spec.discrete else batch.action
         features = torch.cat([self._encode(batch.obs).float(), action.float()], 1)
-        weight = batch.weight * self._discount**batch.index
+        weight = batch.weight * self._discount**batch.place
         sums = (features.view(*weight.shape, -1) * weight[..., None]).sum(0)
         direction = separating_direction(sums, batch.label)
         named = self.weights.named()

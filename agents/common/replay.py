@@ -67,7 +67,7 @@ class RingReplay:
 
     def add(self, step: Step, **own: Tensor | np.ndarray) -> None:
         self._age = np.where(step.first, 0, np.minimum(self._age + 1, _MAX_AGE))
-        self.decisions += len(step.first) - np.count_nonzero(step.first)
+        self.decisions += int(np.count_nonzero(~step.first))
         obs = step.obs[:, -self._channels :]
         row = {"obs": obs, "age": self._age, "reward": step.reward, "terminal": step.terminal}
         for name, value in (row | own).items():

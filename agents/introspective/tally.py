@@ -17,7 +17,7 @@ class Tally:
 
     def add(self, step: Step, bonus: np.ndarray) -> None:
         self._under_way.add(step, bonus)
-        for env in step.last.nonzero()[0]:
+        for env in step.last.nonzero()[0].tolist():
             decisions, _ = self._under_way.of(env)
             self._recent[int(self._totals[0]) % RECENT] = decisions
             self._totals += 1, decisions

@@ -28,7 +28,7 @@ class Networks:
         self.model = Trained(world, accelerator, config.world.learning_rate, config.max_grad_norm)
         sizes = world.size, world.latent
         self.ensemble = Ensemble(config.disagreement, *sizes, derive_seed(seed, 1), accelerator)
-        self._acting = {
+        self._acting: dict[str, Trained] = {
             "world": self.model,
             "explorer": self.explorer.actor,
             "achiever": self.achiever.actor,

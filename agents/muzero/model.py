@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..common.networks import Linear, Stack, mlp
+from ..common.networks import Activation, Linear, Stack, mlp
 from ..core import Spec, UnsupportedTaskError
 from . import towers
 from .config import ModelConfig
@@ -60,7 +60,7 @@ class Model(nn.Module):
         self.dynamics: nn.Module
         if config.kind == "tower" and len(spec.obs_shape) == 3:
             planes, height, width = spec.obs_shape
-            front = [towers.Convolution(planes, C), torch.relu]
+            front: list[Activation] = [towers.Convolution(planes, C), torch.relu]
             if spec.pixels:
                 front = towers.downsampling(planes, C, config.depth)
                 height, width = map(towers.downsampled, (height, width))

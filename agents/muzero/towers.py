@@ -45,11 +45,11 @@ def blocks(channels: int, count: int) -> list[Activation]:
 def downsampling(inputs: int, channels: int, depth: int) -> list[Activation]:
     """The paper's way from 96x96 to 6x6. A tower of under three blocks has fewer here too."""
     half = max(1, channels // 2)
-    return [
-        *(Convolution(inputs, half, stride=2), torch.relu, *blocks(half, min(2, depth))),
-        *(Convolution(half, channels, stride=2), torch.relu, *blocks(channels, min(3, depth))),
-        *(_pool, *blocks(channels, min(3, depth)), _pool),
-    ]
+    steps: list[Activation] = [Convolution(inputs, half, stride=2), torch.relu]
+    steps += [*blocks(half, min(2, depth)), Convolution(half, channels, stride=2), torch.relu]
+    for _ in range(2):
+        steps += [*blocks(channels, min(3, depth)), _pool]
+    return steps
 
 
 def downsampled(side: int) -> int:

@@ -39,15 +39,20 @@ class Trees(NamedTuple):
 
 def plant(logits: ndarray, value: ndarray, bias: ndarray, nodes: int, *rule: float) -> Trees:
     """Roots with these [N, A] logits and [N] values. `rule` is the last fields of `Trees`."""
-    N, A = logits.shape
+    (N, A), (discount, value_scale, min_range) = logits.shape, map(float, rule)
     trees = Trees(
-        np.empty((N, nodes, A), np.float32),
-        np.zeros((N, nodes, A), np.int16),
-        *np.zeros((2, N, nodes), np.int32),
-        *np.zeros((3, N, nodes)),
-        np.tile([np.inf, -np.inf], (N, 1)),
-        bias,
-        *map(float, rule),
+        prior=np.empty((N, nodes, A), np.float32),
+        child=np.zeros((N, nodes, A), np.int16),
+        parent=np.zeros((N, nodes), np.int32),
+        visits=np.zeros((N, nodes), np.int32),
+        reward=np.zeros((N, nodes)),
+        first_value=np.zeros((N, nodes)),
+        value=np.zeros((N, nodes)),
+        bounds=np.tile([np.inf, -np.inf], (N, 1)),
+        root_bias=bias,
+        discount=discount,
+        value_scale=value_scale,
+        min_range=min_range,
     )
     grow(trees, 0, value * 0, value, logits)
     return trees

@@ -29,9 +29,10 @@ def _chosen(config: TDMPCConfig, networks: Networks, replay: RingReplay, seed: i
         return Disagreement(ensemble, networks.encode, replay, config.batch_size, seed)
     if config.bonus == "introspective":
         # A state says more steadily than a latent, which drifts, where an episode has been.
-        features = (networks.encode, Z) if spec.pixels else (networks.inputs, spec.obs_shape[0])
+        encode = networks.encode if spec.pixels else networks.inputs
+        features = Z if spec.pixels else spec.obs_shape[0]
         rest = replay, config.discount, seed, accelerator
-        return LearnedReward(config.introspective, spec, *features, *rest)
+        return LearnedReward(config.introspective, spec, encode, features, *rest)
     return Bonus()
 
 

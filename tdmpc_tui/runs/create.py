@@ -32,7 +32,9 @@ def default_name(config: Config, tag: str = "") -> str:
     label = "" if config.preset.startswith("recipes/") else config.preset
     if config.task not in label:
         task = config.task.removeprefix(GYM_PREFIX).rpartition(":")[2]
-        label = label if config.published else f"{label}-{task}"
+        # Replacing a shipped preset's task drops its description and published scores.
+        is_own = config.published or (config.description and "/" in label)
+        label = label if is_own else f"{label}-{task}"
     return (
         re.sub(r"[^\w.]+", "-", label).strip("-.")[:80] + f"-{tag}" * bool(tag) + f"-s{config.seed}"
     )

@@ -56,6 +56,13 @@ def test_arms_are_compared_at_one_step_and_one_seed_gets_no_interval():
     assert with_single.probability_interval is None
 
 
+def test_at_the_end_each_seed_is_scored_at_its_own_last_step():
+    Path("a.csv").write_text("step,return,seed,name\n1,0,1,a\n2,4,1,a\n1,0,2,a\n6,8,2,a\n9,1,1,b\n")
+    found = report("a.csv", "--at-end")
+    assert [(row["env_step"], row["final_mean"]) for row in found["groups"]] == [(4, 6), (9, 1)]
+    assert found["comparisons"][0]["difference"] == 5
+
+
 def test_runs_group_by_config_and_their_export_outlives_them(finished, runs):
     second = tdmpc_tui.train(TINY, seed=2, overrides={"log.every": 160})
     tdmpc_tui.train(TINY, overrides={"agent.beta": 0, "group": "=$a_b$ <i>|"})
