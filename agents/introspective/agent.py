@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..bonuses.bonus import Bonus, Encoder
+from ..bonuses.bonus import Bonus
 from ..bonuses.introspective import LearnedReward
 from ..common.acceleration import Accelerator, Routine
 from ..common.inputs import Inputs
@@ -52,8 +52,9 @@ class Introspective:
         self.bonus = Bonus()
         if config.bonus == "introspective":
             rest = self.replay, config.discount, derive_seed(seed, 2), accelerator
-            features: tuple[Encoder, int] = self._features, self.q.features
-            self.bonus = LearnedReward(config.introspective, spec, *features, *rest)
+            self.bonus = LearnedReward(
+                config.introspective, spec, self._features, self.q.features, *rest
+            )
         self.step = Routine(accelerator, self._step, self._online.tensors)
 
     def policy(self, mode: Mode, num_envs: int, seed: int) -> EpsilonGreedy:

@@ -25,6 +25,8 @@ class LEXA:
     ) -> None:
         if spec.discrete:
             raise UnsupportedTaskError("LEXA needs continuous (Box) actions, not Discrete ones")
+        if spec.pixels and config.distance == "decoded":
+            raise UnsupportedTaskError("agent.distance = decoded is for state observations")
         self.config, self.env_step = config, 0
         self.networks = Networks(config, spec, derive_seed(seed, 0), accelerator)
         fields = {"action": ((spec.action_size,), torch.float32)}

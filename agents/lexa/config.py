@@ -115,9 +115,10 @@ class LEXAConfig(AgentConfig):
     """The algorithm."""
     actor: Literal["both", "explorer", "achiever", "random"] = "both"
     """Who acts. With `both` they take turns at training episodes, and the achiever is evaluated."""
-    distance: Literal["cosine", "temporal"] = "cosine"
+    distance: Literal["cosine", "temporal", "decoded"] = "cosine"
     """The achiever's reward: the `cosine` of the model's state and the goal's, or minus a learned
-    count of the decisions between them."""
+    count of the decisions between them. From state, `decoded` is minus the mean gap between the
+    standardised observation that the model's state decodes to and the goal's."""
     seed_steps: Steps = 5000
     """Env steps of random actions before the first update."""
     updates_per_decision: Annotated[float, Field(gt=0, le=100)] = 0.2

@@ -1,6 +1,7 @@
 """One update, top to bottom: the world model, the achiever, the ensemble and the explorer."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,6 +16,11 @@ from . import losses
 from .config import LEXAConfig
 from .distances import cosine
 from .networks import Networks
+
+
+class Goals(NamedTuple):
+    embedding: Tensor  # [M, E]
+    inputs: Tensor  # [M, ...] the observations themselves
 
 
 class Learner:
@@ -67,16 +73,20 @@ class Learner:
         for owner in filter(None, [self._networks.ensemble, self._networks.distance, *critics]):
             owner.refresh()
 
-    def practise(self, starts: Tensor, goals: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        """Train the achiever to go from [M] states to [M] embeddings. Returns its rollouts too."""
+    def practise(self, starts: Tensor, goals: Goals) -> tuple[Tensor, dict[str, Tensor]]:
+        """Train the achiever to go from [M] states to [M] goals. Returns its rollouts too."""
         world, distance = self._frozen, self._networks.distance
 
         def nearness(states: Tensor) -> Tensor:
             if distance:
-                return -distance.between(self._embedded(states), goals)
-            return cosine(states, world.state_of(goals))
+                return -distance.between(self._embedded(states), goals.embedding)
+            if self._config.distance == "cosine":
+                return cosine(states, world.state_of(goals.embedding))
+            decoded = world.decoder(states.flatten(0, 1)).unflatten(0, states.shape[:2])
+            return -(decoded - goals.inputs).float().abs().mean(-1)
 
-        return self._networks.achiever.learn(world, nearness, starts, goals, self._draws(0))
+        achiever = self._networks.achiever
+        return achiever.learn(world, nearness, starts, goals.embedding, self._draws(0))
 
     def explore(self, starts: Tensor) -> dict[str, Tensor]:
         """Train the explorer to go from [M] states to where the ensemble disagrees."""
@@ -97,7 +107,8 @@ class Learner:
 
         states, stride = observed.states, config.behaviour.stride
         starts = states[(len(states) - 1) % stride :: stride].flatten(0, 1)
-        goals = observed.embeddings[(noise["goals"] * len(observed.embeddings)).long()]
+        chosen = (noise["goals"] * len(observed.embeddings)).long()
+        goals = Goals(observed.embeddings[chosen], inputs.flatten(0, 1)[chosen])
         rollouts, achiever = self.practise(starts, goals)
         terms |= {f"achiever_{name}": loss for name, loss in achiever.items()}
         if networks.distance:

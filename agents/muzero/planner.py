@@ -56,6 +56,7 @@ class Planner:
             action = branches if discrete else np.array(offered)[nodes, games, branches]
             return unpack(*self._step(nodes, action, new))
 
+        self.warm_up()  # a graph must not be captured in inference mode
         with torch.inference_mode():
             self._obs.copy_(obs)
             _, value, logits = unpack(*_fetched(self.root()))

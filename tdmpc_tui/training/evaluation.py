@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from statistics import fmean, pstdev
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from ..envs import Env
 from ..envs.vector import Episode, VectorEnv
 from ..errors import InputError
 from .parts import Stream, make_agent, make_envs
+
+if TYPE_CHECKING:
+    from .opponents import Opponent
 
 
 @dataclass(frozen=True)
@@ -50,13 +54,17 @@ class Evaluator:
         self.config = override(config, {f"agent.{key}": value for key, value in chosen.items()})
         self.envs: list[Env] = make_envs(config, 1)
         # A few episodes never repay compiling.
-        self.agent = make_agent(self.config, self.envs[0].spec, replace(accelerator, compile=False))
+        self._accelerator = replace(accelerator, compile=False)
+        self.agent = make_agent(self.config, self.envs[0].spec, self._accelerator)
         self._goal: str | None = None
-        self._opponent = None
-        if self.envs[0].spec.two_players:
-            from .opponents import Opponent
+        self._opponent: Opponent | None = None
 
-            self._opponent = Opponent(config, self.envs[0], replace(accelerator, compile=False))
+    def opponent(self) -> "Opponent":
+        """In a board game. It is made on first use, since a policy that only acts needs none."""
+        from .opponents import Opponent
+
+        self._opponent = self._opponent or Opponent(self.config, self.envs[0], self._accelerator)
+        return self._opponent
 
     def load(self, weights: State, env_step: int) -> None:
         try:
@@ -93,8 +101,8 @@ class Evaluator:
                 env.choose_goal(self._goal)
         envs = VectorEnv(self.envs[:num_envs], derive_seed(seed, Stream.EVAL_EPISODES), trials=True)
         policy: Callable[[Step], Decision] = self.policy(num_envs, seed)
-        if self._opponent:
-            policy = self._opponent.match(policy, envs.envs, derive_seed(seed, Stream.OPPONENT))
+        if envs.spec.two_players:
+            policy = self.opponent().match(policy, envs.envs, derive_seed(seed, Stream.OPPONENT))
         remaining = np.bincount(np.arange(episodes) % num_envs)
         step = envs.step()
         while remaining.any():

@@ -1,5 +1,6 @@
 """A run's checkpoint, loaded to act."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -36,8 +37,14 @@ class TrainedPolicy:
         self.reset()
 
     def reset(self, goal: Any = None) -> None:
-        """A goal-reaching agent takes the observation that it is to bring about."""
-        self._goal = None if goal is None else self._env.perceive(goal, True)[None]
+        """LEXA takes a goal: an observation, a name or a picture's path. With none it explores."""
+        if isinstance(goal, str | os.PathLike):
+            self._env.choose_goal(os.fspath(goal))
+            self._env.reset(0)
+            goal = self._env.goal()
+        elif goal is not None:
+            goal = self._env.perceive(goal, True)
+        self._goal = None if goal is None else goal[None]
         self._first = True
 
     def __call__(self, observation: Any) -> Any:

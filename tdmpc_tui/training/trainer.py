@@ -39,7 +39,7 @@ class Trainer:
         if self.envs.spec.pixels:
             self.envs.envs[0].reset(0)
         if config.eval.opponent:
-            self.evaluator()
+            self.evaluator().opponent()
         if config.video.every:
             Shot().test(self.evaluator())
 

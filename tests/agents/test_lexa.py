@@ -13,6 +13,7 @@ from tdmpc_tui.agents.lexa.behaviour import truncated_normal
 from tdmpc_tui.agents.lexa.coders import coders
 from tdmpc_tui.agents.lexa.config import LEXAConfig, WorldConfig
 from tdmpc_tui.agents.lexa.distances import TemporalDistance
+from tdmpc_tui.agents.lexa.learner import Goals
 from tdmpc_tui.agents.lexa.world import Gaussian
 from tdmpc_tui.training.trained import TrainedPolicy
 
@@ -56,7 +57,7 @@ def test_images_come_back_at_their_own_size(side):
     assert decoder(torch.zeros(2, 250)).shape == (2, 3, side, side)
 
 
-@pytest.mark.parametrize("reward", ["novelty", "cosine", "temporal"])
+@pytest.mark.parametrize("reward", ["novelty", "cosine", "temporal", "decoded"])
 def test_an_actor_learns_through_the_dynamics_and_the_reward_and_changes_neither(reward):
     """The critics are still zero and entropy has no weight, so no other path reaches an actor."""
     settings = {
@@ -70,7 +71,8 @@ def test_an_actor_learns_through_the_dynamics_and_the_reward_and_changes_neither
     learner.noise.redraw()
     generator, count = torch.Generator().manual_seed(0), len(learner.noise["goals"])
     starts = torch.randn(count, networks.world.size, generator=generator)
-    goals = torch.randn(count, networks.world.embedding, generator=generator)
+    sizes = networks.world.embedding, *SPEC.obs_shape
+    goals = Goals(*(torch.randn(count, size, generator=generator) for size in sizes))
     behaviour = networks.explorer if reward == "novelty" else networks.achiever
     actor = behaviour.actor.master.clone()
     learner.explore(starts) if reward == "novelty" else learner.practise(starts, goals)

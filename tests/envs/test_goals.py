@@ -106,6 +106,17 @@ def test_a_picture_saved_in_any_ordinary_way_is_the_same_goal(tmp_path):
     assert (squared(read_picture(tmp_path / "deep.png"), 4) == 0x80).all()
 
 
+def test_a_loaded_policy_takes_a_goal_by_name_as_a_file_or_as_an_image(point_mass):
+    env, policy, actions = env_of("lexa/point-mass"), tdmpc_tui.load(point_mass), []
+    env.choose_goal("a4")
+    start, goal = (image.transpose(1, 2, 0) for image in (env.reset(0), env.goal()))
+    Image.fromarray(goal).save("goal.png")
+    for given in ("a4", "goal.png", goal, "d1"):
+        policy.reset(goal=given)
+        actions.append(policy(start).tolist())
+    assert actions[0] == actions[1] == actions[2] != actions[3]
+
+
 def test_render_shows_the_goal_beside_the_rollout(point_mass, tmp_path):
     Image.new("RGB", (50, 40), "red").save("red.png")
     result = invoke(
