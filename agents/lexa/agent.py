@@ -1,13 +1,12 @@
 """LEXA, as the training loop sees it."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ..common.acceleration import Accelerator
+from ..common.assembly import Assembly
 from ..common.noise import derive_seed
 from ..common.replay import RingReplay
 from ..common.state import copy_into, join, part
@@ -19,7 +18,11 @@ from .networks import Networks
 from .policy import ACHIEVER, EXPLORER, AlternatingPolicy
 
 
-class LEXA:
+class LEXA(Assembly):
+    config: LEXAConfig
+    networks: Networks
+    learner: Learner
+
     def __init__(
         self, config: LEXAConfig, spec: Spec, num_envs: int, seed: int, accelerator: Accelerator
     ) -> None:
@@ -27,7 +30,7 @@ class LEXA:
             raise UnsupportedTaskError("LEXA needs continuous (Box) actions, not Discrete ones")
         if spec.pixels and config.distance == "decoded":
             raise UnsupportedTaskError("agent.distance = decoded is for state observations")
-        self.config, self.env_step = config, 0
+        self.config = config
         self.networks = Networks(config, spec, derive_seed(seed, 0), accelerator)
         fields = {"action": ((spec.action_size,), torch.float32)}
         self.replay = RingReplay(spec, num_envs, config.replay.capacity, fields, accelerator.device)
@@ -58,19 +61,6 @@ class LEXA:
             else {}
         )
         return {"train/intrinsic_reward": bonus, "train/disagreement": bonus / decisions} | share
-
-    def updates_due(self) -> int:
-        owed = self.config.updates_by(self.env_step, self.replay.decisions)
-        return owed - self.learner.noise.count
-
-    def update(self) -> Mapping[str, Tensor]:
-        return self.learner.update()
-
-    def weights(self) -> State:
-        return self.networks.state()
-
-    def load_weights(self, weights: State) -> None:
-        self.networks.load_state(weights)
 
     def state(self) -> State:
         parts = join(learner=self.learner.state(), sums=self._sums.state())

@@ -1,11 +1,9 @@
 """MuZero, as the training loop sees it."""
 
-from collections.abc import Mapping
-
 import torch
-from torch import Tensor
 
 from ..common.acceleration import Accelerator
+from ..common.assembly import Assembly
 from ..common.noise import derive_seed
 from ..common.replay import RingReplay
 from ..common.state import copy_into, join, part
@@ -19,11 +17,15 @@ from .policy import SearchPolicy
 _MEANS = ("train/search_value", "train/search_confidence", "train/overruled_ratio")
 
 
-class MuZero:
+class MuZero(Assembly):
+    config: MuZeroConfig
+    networks: Networks
+    learner: Learner
+
     def __init__(
         self, config: MuZeroConfig, spec: Spec, num_envs: int, seed: int, accelerator: Accelerator
     ) -> None:
-        self.config, self.env_step = config, 0
+        self.config = config
         self.networks = Networks(config, spec, derive_seed(seed, 0), accelerator)
         self._fields = {**self.networks.actions.fields, "value": ((), torch.float32)}
         capacity, device = config.replay.capacity, accelerator.device
@@ -50,19 +52,6 @@ class MuZero:
     def episode_metrics(self, env: int) -> dict[str, float]:
         decisions, *sums = self._sums.of(env)
         return {tag: total / decisions for tag, total in zip(_MEANS, sums, strict=True)}
-
-    def updates_due(self) -> int:
-        owed = self.config.updates_by(self.env_step, self.replay.decisions)
-        return owed - self.learner.noise.count
-
-    def update(self) -> Mapping[str, Tensor]:
-        return self.learner.update()
-
-    def weights(self) -> State:
-        return self.networks.state()
-
-    def load_weights(self, weights: State) -> None:
-        self.networks.load_state(weights)
 
     def state(self) -> State:
         parts = join(learner=self.learner.state(), sums=self._sums.state())

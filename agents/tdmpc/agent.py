@@ -1,12 +1,11 @@
 """Dual-policy curiosity TD-MPC, as the training loop sees it."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..common.acceleration import Accelerator, Routine
+from ..common.assembly import Assembly
 from ..common.noise import derive_seed
 from ..common.replay import RingReplay
 from ..common.state import join, part
@@ -19,7 +18,11 @@ from .policy import DDPG, MPC, DualPolicy
 from .selection import epsilon
 
 
-class TDMPC:
+class TDMPC(Assembly):
+    config: TDMPCConfig
+    networks: Networks
+    learner: Learner
+
     def __init__(
         self, config: TDMPCConfig, spec: Spec, num_envs: int, seed: int, accelerator: Accelerator
     ) -> None:
@@ -28,7 +31,7 @@ class TDMPC:
                 "TD-MPC needs continuous (Box) actions. For Discrete ones, use a preset under "
                 "muzero/ or introspective/"
             )
-        self.config, self.env_step = config, 0
+        self.config = config
         device = accelerator.device
         self.networks = Networks(config.model, spec, derive_seed(seed, 0), accelerator)
         fields = {"action": ((spec.action_size,), torch.float32), "bonus": ((), torch.float32)}
@@ -71,18 +74,8 @@ class TDMPC:
         mpc, ddpg = self._choices[env, [MPC, DDPG]].tolist()
         return metrics | ({"train/mpc_ratio": mpc / (mpc + ddpg)} if mpc + ddpg else {})
 
-    def updates_due(self) -> int:
-        owed = self.config.updates_by(self.env_step, self.replay.decisions)
-        return owed - self.learner.noise.count
-
-    def update(self) -> Mapping[str, Tensor]:
-        return self.learner.update()
-
-    def weights(self) -> State:
-        return self.networks.state()
-
     def load_weights(self, weights: State) -> None:
-        self.networks.load_state(weights)
+        super().load_weights(weights)
         self.learner.target.follow(self.networks.model_weights, 1.0)
 
     def state(self) -> State:
