@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from tdmpc_tui import InputError
 from tdmpc_tui.agents.settings import parse_steps
+from tdmpc_tui.agents.registry import AGENTS
 from tdmpc_tui.config.presets import preset_names
 from tdmpc_tui.config.resolve import differences, resolve, setting_names, to_toml, validate
 from tdmpc_tui.config.tables import parse_overrides
@@ -23,7 +24,10 @@ def test_every_preset_resolves_and_survives_being_printed():
     for name in names:
         config = resolve(name)
         assert validate(tomllib.loads(to_toml(config))) == config
-        assert (config.agent.selection, config.agent.bonus) == ("dual", "curiosity")
+        if (family := name.partition("/")[0]) in AGENTS:
+            assert config.agent.name == family
+        else:
+            assert (config.agent.selection, config.agent.bonus) == ("dual", "curiosity")
 
 
 def test_the_recipe_has_no_tricks_for_single_tasks():

@@ -156,7 +156,9 @@ def test_the_papers_tasks_train_resume_evaluate_and_render(preset):
         "agent.batch_size": 2,
         "eval.episodes": 1,
     }
-    run = tdmpc_tui.train(preset, steps=24, overrides=SMALL_LEXA | short)
+    run = tdmpc_tui.train(
+        preset, steps=24, overrides=SMALL_LEXA | short | {"agent.replay.capacity": 100}
+    )
     assert tdmpc_tui.resume(run, steps=48).status().env_step == 48
     path, score = tdmpc_tui.render(run, size=(64, 32))
     assert score.figures.keys() >= {"success_rate", "reached_rate"}
