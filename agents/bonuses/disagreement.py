@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from ..common.acceleration import Accelerator, Routine
-from ..common.networks import mlp, seeded
+from ..common.networks import joined, mlp, seeded
 from ..common.noise import Noise
 from ..common.replay import RingReplay
 from ..common.samplers import UniformSampler
@@ -66,7 +66,7 @@ class Disagreement(Bonus):
         self.step = Routine(ensemble.accelerator, self._step, ensemble.tensors)
 
     def reward(self, obs: Tensor, action: Tensor) -> Tensor:
-        inputs = _joined(self._encode(obs[:-1].flatten(0, 1)), action.flatten(0, 1))
+        inputs = joined(self._encode(obs[:-1].flatten(0, 1)), action.flatten(0, 1))
         return self._ensemble.disagreement(inputs).view(action.shape[:2])
 
     def warm_up(self) -> None:
@@ -89,8 +89,4 @@ class Disagreement(Bonus):
         obs, fields, valid = self._replay.slices(starts.row, starts.env, 1)
         with torch.no_grad():
             before, after = self._encode(obs.flatten(0, 1)).chunk(2)
-        return self._ensemble.fit(_joined(before, fields["action"][0]), after, valid[0])
-
-
-def _joined(latent: Tensor, action: Tensor) -> Tensor:
-    return torch.cat([latent, action.to(latent.dtype)], -1)
+        return self._ensemble.fit(joined(before, fields["action"][0]), after, valid[0])

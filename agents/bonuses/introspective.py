@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..common.acceleration import Accelerator, Routine
-from ..common.networks import mlp, seeded
+from ..common.networks import joined, mlp, seeded
 from ..common.noise import Noise, derive_seed
 from ..common.replay import RingReplay
 from ..common.state import copy_into, join, part
@@ -79,7 +79,7 @@ class LearnedReward(Bonus):
         """[M]"""
         if self._spec.discrete:
             return self.by_action(features).gather(1, action[:, None])[:, 0]
-        return self.by_action(torch.cat([features, action.to(features.dtype)], 1))[:, 0]
+        return self.by_action(joined(features, action))[:, 0]
 
     def reward(self, obs: Tensor, action: Tensor) -> Tensor:
         features = self._encode(obs[:-1].flatten(0, 1))

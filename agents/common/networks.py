@@ -63,6 +63,11 @@ def layer_norm(x: Tensor) -> Tensor:
     return F.layer_norm(x, x.shape[-1:])
 
 
+def joined(latent: Tensor, action: Tensor) -> Tensor:
+    """Side by side, in the latent's dtype."""
+    return torch.cat([latent, action.to(latent.dtype)], -1)
+
+
 class Stack(nn.Module):
     """Layers and plain functions, one after another."""
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..common.networks import Linear, layer_norm, mlp
+from ..common.networks import Linear, joined, layer_norm, mlp
 from ..core import Spec
 from .coders import ACTIVATIONS, coders
 from .config import WorldConfig
@@ -54,7 +54,7 @@ class World(nn.Module):
     def remember(self, state: Tensor, action: Tensor) -> Tensor:
         """The next h: a GRU with one normalised product for all three gates."""
         z, h = state.tensor_split([self.latent], 1)
-        entering = self._act(self.entry(torch.cat([z, action.to(z.dtype)], 1)))
+        entering = self._act(self.entry(joined(z, action)))
         reset, candidate, update = layer_norm(self.gates(torch.cat([entering, h], 1))).chunk(3, 1)
         return torch.lerp(h, (reset.sigmoid() * candidate).tanh(), (update - 1).sigmoid())
 

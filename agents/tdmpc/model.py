@@ -13,6 +13,7 @@ from ..common.networks import (
     NormedTanh,
     ScalarHead,
     Stack,
+    joined,
     layer_norm,
 )
 from ..core import Spec
@@ -92,13 +93,13 @@ class TOLD(nn.Module):
 
     def next(self, latent: Tensor, action: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
         """The next latent, the [M] reward and, if episodes can end, the [M] logit that one does."""
-        following, outcomes = self.dynamics(latent, _joined(latent, action))
+        following, outcomes = self.dynamics(latent, joined(latent, action))
         outcomes = outcomes.float()
         return following, outcomes[:, 0], outcomes[:, 1] if self.can_terminate else None
 
     def Q(self, latent: Tensor, action: Tensor) -> Tensor:
         """[E, M]"""
-        return self.critics(_joined(latent, action)) * self.value_scale
+        return self.critics(joined(latent, action)) * self.value_scale
 
     def min_Q(self, latent: Tensor, action: Tensor) -> Tensor:
         values = self.Q(latent, action)
@@ -123,7 +124,3 @@ def perturb(action: Tensor, noise: Tensor) -> Tensor:
     """Add clipped noise and keep to [-1, 1]. Gradients pass as if nothing had been clamped."""
     noisy = (action.detach() + noise.clamp(-NOISE_CLIP, NOISE_CLIP)).clamp_(-1, 1)
     return noisy + (action - action.detach()) if action.requires_grad else noisy
-
-
-def _joined(latent: Tensor, action: Tensor) -> Tensor:
-    return torch.cat([latent, action.to(latent.dtype)], -1)
