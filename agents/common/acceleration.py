@@ -4,8 +4,10 @@ import logging
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from types import EllipsisType
 from typing import Any, Generic, TypeVar, cast
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -88,6 +90,20 @@ class Routine(Generic[Result]):
         finally:
             torch.cuda.current_stream().wait_stream(stream)
         self._graph = graph
+
+
+class Inlet:
+    """Writes arrays into a tensor. In main memory numpy does it, which costs far less."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self._tensor = tensor
+        self._array = tensor.numpy() if tensor.is_cpu else None
+
+    def __setitem__(self, index: int | EllipsisType, value: Tensor | np.ndarray) -> None:
+        if self._array is None or isinstance(value, Tensor):
+            self._tensor[index] = torch.as_tensor(value)
+        else:
+            self._array[index] = value
 
 
 def _works(what: str, attempt: Callable[[], object]) -> bool:

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from ..core import Spec, State, Step
+from .acceleration import Inlet
 
 Fields = Mapping[str, tuple[tuple[int, ...], torch.dtype]]
 
@@ -54,6 +55,7 @@ class RingReplay:
         self._age = np.zeros(num_envs, int)
         # The rows that a slice may use, on the device for routines to read.
         self.span = torch.tensor([0, 1], device=device)
+        self._span = Inlet(self.span)
 
     @property
     def start(self) -> int:
@@ -71,7 +73,7 @@ class RingReplay:
         obs = step.obs[:, -self._channels :]
         row = {"obs": obs, "age": self._age, "reward": step.reward, "terminal": step.terminal}
         for name, value in (row | own).items():
-            self._data[name][self.end % self.rows] = torch.as_tensor(value)
+            self._inlets[name][self.end % self.rows] = value
         self._advance(self.end + 1)
 
     def slices(self, row: Tensor, env: Tensor, horizon: int) -> Slices:
@@ -128,13 +130,17 @@ class RingReplay:
             column[0] = 0  # what a rehearsal reads before there is any data
         return data
 
+    @cached_property
+    def _inlets(self) -> dict[str, Inlet]:
+        return {name: Inlet(column) for name, column in self._data.items()}
+
     def _at(self, name: str, places: Tensor) -> Tensor:
         entries = self._data[name].flatten(0, 1).index_select(0, places.flatten())
         return entries.unflatten(0, places.shape)
 
     def _advance(self, end: int) -> None:
         self.end = end
-        self.span.copy_(torch.tensor([max(0, end - self.rows + self.history), end]))
+        self._span[...] = np.array([max(0, end - self.rows + self.history), end])
 
     def _rows_for(self, env_steps: int) -> int:
         decisions = math.ceil(env_steps / (self._spec.action_repeat * self.num_envs))

@@ -5,7 +5,6 @@ from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from ..core import State
 from .acceleration import Accelerator
@@ -87,14 +86,14 @@ class Adam:
         """One step. Returns the gradient's norm before clipping."""
         torch._foreach_copy_(self._gradients, torch.autograd.grad(loss, self._weights.parameters))
         norm = torch.dot(self._gradient, self._gradient).sqrt()
-        adam(
+        self._steps += 1
+        torch._fused_adam_(
             [self._weights.master],
             [self._gradient],
             [self._mean],
             [self._square],
             [],
             [self._steps],
-            fused=True,
             grad_scale=(norm / self._max_norm).clamp_(min=1),
             amsgrad=False,
             beta1=0.9,

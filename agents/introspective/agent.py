@@ -11,15 +11,14 @@ from ..bonuses.introspective import LearnedReward
 from ..common.acceleration import Accelerator, Routine
 from ..common.inputs import Inputs
 from ..common.networks import seeded
-from ..common.noise import Noise, derive_seed
+from ..common.noise import derive_seed
 from ..common.replay import RingReplay
-from ..common.samplers import UniformSampler
 from ..common.schedules import linear
 from ..common.state import copy_into, join, part
 from ..common.weights import Trained
 from ..core import Decision, Mode, Spec, State, Step, UnsupportedTaskError
 from .config import IntrospectiveConfig
-from .losses import td_target
+from .learner import Learner
 from .model import QNetwork
 from .policy import EpsilonGreedy
 from .tally import Tally
@@ -41,21 +40,19 @@ class Introspective:
         with seeded(derive_seed(seed, 0)):
             self.q = QNetwork(config.width, spec)
         self._online = Trained(self.q, accelerator, config.learning_rate, config.max_grad_norm)
-        self._target = self._online.target()
 
         device = accelerator.device
         fields = {"action": ((), torch.long), "bonus": ((), torch.float32)}
         self.replay = RingReplay(spec, num_envs, config.replay.capacity, fields, device)
-        self._sampler, self._tally = UniformSampler(self.replay), Tally(num_envs)
-        self._noise = Noise(derive_seed(seed, 1), device, {}, {"starts": (2, config.batch_size)})
-        self._slices = torch.arange(config.batch_size, device=device)
+        self._tally = Tally(num_envs)
         self.bonus = Bonus()
         if config.bonus == "introspective":
             rest = self.replay, config.discount, derive_seed(seed, 2), accelerator
             self.bonus = LearnedReward(
                 config.introspective, spec, self._features, self.q.features, *rest
             )
-        self.step = Routine(accelerator, self._step, self._online.tensors)
+        parts = self._online, self.inputs, self.replay, self.bonus
+        self.learner = Learner(config, spec, *parts, derive_seed(seed, 1))
 
     def policy(self, mode: Mode, num_envs: int, seed: int) -> EpsilonGreedy:
         obs = self.inputs.empty(num_envs)
@@ -63,7 +60,8 @@ class Introspective:
         return EpsilonGreedy(obs, scores, self._epsilon if mode == "train" else lambda: 0, seed)
 
     def warm_up(self) -> None:
-        self.step.warm_up()
+        self.learner.draw.warm_up()
+        self.learner.step.warm_up()
         self.bonus.warm_up()
 
     def observe(self, step: Step, decision: Decision | None) -> None:
@@ -77,14 +75,10 @@ class Introspective:
         return self._tally.metrics(env) | {"train/epsilon": self._epsilon()}
 
     def updates_due(self) -> int:
-        return self.config.updates_by(self.env_step, self.replay.decisions) - self._noise.count
+        return self.config.updates_by(self.env_step, self.replay.decisions) - self.learner.updates
 
     def update(self) -> Mapping[str, Tensor]:
-        self._noise.redraw()
-        losses = {"loss/value": self.step(), **self.bonus.update()}
-        if self._noise.count % self.config.target_every == 0:
-            self._target.follow(self._online, 1.0)
-        return losses
+        return self.learner.update()
 
     def weights(self) -> State:
         reward = self.bonus.weights.named() if isinstance(self.bonus, LearnedReward) else {}
@@ -93,24 +87,20 @@ class Introspective:
     def load_weights(self, weights: State) -> None:
         copy_into(self.weights(), weights)
         self._online.refresh()
-        self._target.follow(self._online, 1.0)
+        self.learner.target.follow(self._online, 1.0)
         if isinstance(self.bonus, LearnedReward):
             self.bonus.weights.refresh()
 
     def state(self) -> State:
-        counts = {"counts": torch.tensor([self._noise.count, self.replay.decisions])}
         parts = join(bonus=self.bonus.state(), tally=self._tally.state())
-        return counts | parts | join(learner=self._learner_state())
+        decisions = {"decisions": torch.tensor(self.replay.decisions)}
+        return parts | decisions | join(learner=self.learner.state())
 
     def load_state(self, state: State) -> None:
-        self._noise.count, self.replay.decisions = state["counts"].tolist()
-        copy_into(self._learner_state(), part(state, "learner"))
-        self._target.refresh()
+        self.replay.decisions = int(state["decisions"])
+        self.learner.load_state(part(state, "learner"))
         copy_into(self._tally.state(), part(state, "tally"))
         self.bonus.load_state(part(state, "bonus"))
-
-    def _learner_state(self) -> State:
-        return join(adam=self._online.adam.state(), target=self._target.named())
 
     def _epsilon(self) -> float:
         schedule = self.config.epsilon
@@ -119,32 +109,14 @@ class Introspective:
     def _features(self, obs: Tensor) -> Tensor:
         return self.q.encoder(self.inputs(obs))
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _scores(self, obs: Tensor) -> Tensor:
         """Figure 2, line 2: the exploration variant is greedy in Q + R'."""
         features = self._features(obs)
         values = self.q.head(features).float()
         if not isinstance(self.bonus, LearnedReward):
-            return torch.stack([values, torch.zeros_like(values)])
+            return values[None]
         bonus = self.bonus.by_action(features)
         if self.config.use == "choice":
             values = values.add(bonus, alpha=self.config.beta)
         return torch.stack([values, bonus])
-
-    def _step(self) -> Tensor:
-        """Figure 1, lines 5 and 6: the Q-learning variant learns from r + R'."""
-        config = self.config
-        starts = self._sampler.sample(self._noise["starts"])
-        obs, fields, valid = self.replay.slices(starts.row, starts.env, config.lookahead)
-        action, reward = fields["action"], fields["reward"]
-        with torch.no_grad():
-            if config.bonus != "none" and config.use == "target":
-                bonus = self.bonus.reward(obs, action) if self.bonus.recomputed else fields["bonus"]
-                reward = reward.add(bonus, alpha=config.beta)
-            reached = self.inputs(obs[valid.sum(0).long(), self._slices])
-            best = self._target.network(reached).amax(1)
-            target = td_target(reward, config.discount * ~fields["terminal"], valid, best)
-        taken = self.q(self.inputs(obs[0])).gather(1, action[0, :, None])[:, 0]
-        loss = ((taken - target).square() * valid[0]).mean()
-        self._online.minimize(loss)
-        return loss.detach()

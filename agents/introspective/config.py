@@ -41,7 +41,10 @@ class IntrospectiveConfig(AgentConfig):
         ),
     )
     SOURCES = ("greedy", "random")
-    FIXED = ("width", "replay", "seed_steps", "updates_per_decision", "bonus", "introspective")
+    FIXED = (
+        *("width", "replay", "seed_steps", "updates_per_decision", "bonus", "introspective"),
+        *("batch_size", "target_every"),  # which shape the batches drawn ahead
+    )
     ACTING = ("beta",)
     SCHEDULES = ("epsilon.period",)
 

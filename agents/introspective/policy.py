@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..common.acceleration import Routine
+from ..common.acceleration import Inlet, Routine
 from ..common.noise import Noise
 from ..core import Decision, State, Step
 
@@ -19,18 +19,18 @@ class EpsilonGreedy:
         epsilon: Callable[[], float],
         seed: int,
     ) -> None:
-        """`scores` reads [N, ...] `obs`, and gives [2, N, A]: what is maximised, and the bonus."""
-        self._obs, self.scores, self._epsilon = obs, scores, epsilon
+        """`scores` reads [N, ...] `obs`. It stacks [N, A] values to maximise, and any bonus."""
+        self._obs, self.scores, self._epsilon = Inlet(obs), scores, epsilon
         self._noise = Noise(seed, torch.device("cpu"), {}, uniform={"draws": (2, len(obs))})
         self._coin, self._pick = self._noise["draws"].numpy()
 
     def __call__(self, step: Step) -> Decision:
         self._noise.redraw()
-        self._obs.copy_(torch.from_numpy(step.obs))
-        values, bonuses = self.scores().cpu().numpy()
+        self._obs[...] = step.obs
+        values, *bonuses = self.scores().numpy(force=True)
         explores = self._coin < self._epsilon()
         action = np.where(explores, (self._pick * values.shape[1]).astype(int), values.argmax(1))
-        bonus = bonuses[np.arange(len(action)), action]
+        bonus = bonuses[0][np.arange(len(action)), action] if bonuses else np.zeros(len(action))
         return Decision(action, {Decision.SOURCE: explores.astype(int), "bonus": bonus})
 
     def warm_up(self) -> None:

@@ -56,7 +56,7 @@ BONUSES = "absorb learner.step bonus.source.step"
     [
         ("fish-swim", {"agent.bonus": "disagreement"}, SPEC, BONUSES),
         ("fish-swim", {"agent.bonus": "introspective"}, SPEC, BONUSES),
-        (*tiny.DQN, DISCRETE, "step bonus.step policy.scores"),
+        (*tiny.DQN, DISCRETE, "learner.draw learner.step bonus.step policy.scores"),
         (*tiny.CARTPOLE, DISCRETE, SEARCH),
         (*tiny.GAME, BOARD, SEARCH),
         (*tiny.SAMPLED, SPEC, SEARCH),
