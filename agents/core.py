@@ -109,6 +109,9 @@ class Replay(Protocol):
 
     def import_rows(self, start: int, rows: State) -> None: ...
 
+    def release(self) -> None:
+        """Give the memory back now. The garbage collector might wait until the next run."""
+
 
 class Agent(Stateful, Protocol):
     """A learner. It is saved in three parts: `weights`, `replay` and the rest (`state`)."""

@@ -74,11 +74,12 @@ class Stack(nn.Module):
     def __init__(self, *steps: Activation) -> None:
         super().__init__()
         self.layers = nn.ModuleList(step for step in steps if isinstance(step, nn.Module))
-        self.steps = steps
+        # Going through Module.__call__ would cost a small layer as much as its product.
+        self._calls = [getattr(step, "forward", step) for step in steps]
 
     def forward(self, x: Tensor) -> Tensor:
-        for step in self.steps:
-            x = step(x)
+        for call in self._calls:
+            x = call(x)
         return x
 
 

@@ -35,7 +35,8 @@ class Noise:
     def redraw(self) -> None:
         self.count += 1
         self._generator.manual_seed((self._seed + self.count * _STRIDE) % 2**63)
-        self._normal.normal_(generator=self._generator)
+        if self._normal.numel():
+            self._normal.normal_(generator=self._generator)
         self._uniform.uniform_(generator=self._generator)
 
     def _allocate(self, shapes: Shapes, dtype: torch.dtype, device: torch.device) -> Tensor:

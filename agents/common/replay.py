@@ -68,8 +68,9 @@ class RingReplay:
         return rows * self.num_envs * entry
 
     def add(self, step: Step, **own: Tensor | np.ndarray) -> None:
-        self._age = np.where(step.first, 0, np.minimum(self._age + 1, _MAX_AGE))
-        self.decisions += int(np.count_nonzero(~step.first))
+        continues = ~step.first
+        self._age = np.minimum(self._age + 1, _MAX_AGE) * continues
+        self.decisions += int(np.count_nonzero(continues))
         obs = step.obs[:, -self._channels :]
         row = {"obs": obs, "age": self._age, "reward": step.reward, "terminal": step.terminal}
         for name, value in (row | own).items():
@@ -118,6 +119,10 @@ class RingReplay:
             column[slots] = rows[name].to(self.device)
         self._age = rows["age"][-1].cpu().numpy().astype(int)
         self._advance(end)
+
+    def release(self) -> None:
+        for cached in ("_data", "_inlets"):
+            vars(self).pop(cached, None)
 
     @cached_property
     def _data(self) -> State:

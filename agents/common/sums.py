@@ -9,12 +9,12 @@ from ..core import State, Step
 class EpisodeSums:
     def __init__(self, figures: int, num_envs: int) -> None:
         self._sums = np.zeros((1 + figures, num_envs))
+        self._one = np.ones(num_envs)
 
     def add(self, step: Step, *figures: np.ndarray) -> None:
         """[N] values of the decision that led to `step`."""
-        self._sums[0] += 1
-        self._sums[1:] += figures
-        self._sums[:, step.first] = 0
+        self._sums += (self._one, *figures)
+        np.copyto(self._sums, 0, where=step.first)
 
     def of(self, env: int) -> list[float]:
         """The number of decisions, and then each figure's sum."""

@@ -82,9 +82,13 @@ class Adam:
         self._gradients = list(weights.named(self._gradient).values())
         self._steps = weights.master.new_zeros(())
 
-    def minimize(self, loss: Tensor) -> Tensor:
-        """One step. Returns the gradient's norm before clipping."""
-        torch._foreach_copy_(self._gradients, torch.autograd.grad(loss, self._weights.parameters))
+    def minimize(self, loss: Tensor, slope: Tensor | None = None) -> Tensor:
+        """One step. Returns the gradient's norm before clipping.
+
+        With `slope`, `loss` is instead a network's output, and `slope` the loss's gradient there.
+        """
+        gradients = torch.autograd.grad(loss, self._weights.parameters, slope)
+        torch._foreach_copy_(self._gradients, gradients)
         norm = torch.dot(self._gradient, self._gradient).sqrt()
         self._steps += 1
         torch._fused_adam_(

@@ -40,6 +40,7 @@ class Introspective:
         with seeded(derive_seed(seed, 0)):
             self.q = QNetwork(config.width, spec)
         self._online = Trained(self.q, accelerator, config.learning_rate, config.max_grad_norm)
+        self._acting = self._online.frozen()
 
         device = accelerator.device
         fields = {"action": ((), torch.long), "bonus": ((), torch.float32)}
@@ -109,14 +110,12 @@ class Introspective:
     def _features(self, obs: Tensor) -> Tensor:
         return self.q.encoder(self.inputs(obs))
 
-    @torch.inference_mode()
     def _scores(self, obs: Tensor) -> Tensor:
         """Figure 2, line 2: the exploration variant is greedy in Q + R'."""
-        features = self._features(obs)
-        values = self.q.head(features).float()
         if not isinstance(self.bonus, LearnedReward):
-            return values[None]
-        bonus = self.bonus.by_action(features)
+            return self._acting(self.inputs(obs))[None]
+        features = self._acting.encoder(self.inputs(obs))
+        values, bonus = self._acting.head(features).float(), self.bonus.by_action(features).detach()
         if self.config.use == "choice":
             values = values.add(bonus, alpha=self.config.beta)
         return torch.stack([values, bonus])

@@ -7,7 +7,6 @@ stands still between copies, so the targets of many batches take no more calls t
 import math
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ..bonuses.bonus import Bonus
@@ -49,7 +48,7 @@ class Learner:
         self._drawn = {
             "inputs": inputs(inputs.empty(G, B)),
             "taken": torch.zeros(G, B, spec.action_size, device=device),  # one-hot, or 0 if invalid
-            "target": torch.zeros(G, B, device=device),
+            "target": torch.zeros(G, B, 1, device=device),
         }
         self._each = [[drawn[index] for drawn in self._drawn.values()] for index in range(G)]
         self._batch = [torch.zeros_like(tensor) for tensor in self._each[0]]
@@ -94,10 +93,13 @@ class Learner:
         drawn = {name: tensor.flatten(0, 1) for name, tensor in self._drawn.items()}
         drawn["inputs"].copy_(self._inputs(obs[0]))
         drawn["taken"].zero_().scatter_(1, action[0, :, None], valid[0, :, None])
-        drawn["target"].copy_(target * valid[0])
+        drawn["target"].copy_(target[:, None])
 
     def _step(self) -> Tensor:
+        """The mean squared TD error. Its gradient is written out, which spares autograd a third."""
         inputs, taken, target = self._batch
-        loss = F.mse_loss((self._q.network(inputs) * taken).sum(1), target)
-        self._q.minimize(loss)
-        return loss.detach()
+        values = self._q.network(inputs)
+        error = (values.detach() - target) * taken
+        slope = error * (2 / len(error))
+        self._q.minimize(values, slope)
+        return error.square().sum() / len(error)

@@ -18,4 +18,4 @@ class QNetwork(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         """[M, A]"""
-        return self.head(self.encoder(inputs)).float()
+        return self.head.forward(self.encoder.forward(inputs)).float()

@@ -1,6 +1,5 @@
 """An agent in its environments: what a run is, apart from its folder and its clock."""
 
-import gc
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -26,7 +25,6 @@ class Trainer:
     """Building one checks all that a config cannot tell by itself, and writes nothing."""
 
     def __init__(self, config: Config, recorded: Runtime | None = None) -> None:
-        gc.collect()  # an earlier run in this process holds its replay until then
         self.config, self.runtime = config, settle(config, recorded)
         self.accelerator = activate(self.runtime, config)
         count, seed = config.env.num_envs, config.seed
@@ -130,6 +128,7 @@ class Trainer:
 
     def close(self) -> None:
         self.envs.close()
+        self.agent.replay.release()
         if self._evaluator:
             self._evaluator.close()
 
