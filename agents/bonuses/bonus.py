@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping
 import torch
 from torch import Tensor
 
-from ..common.state import copy_into
+from ..common.state import InPlace
 from ..core import State, Step
 
 # [M, ...] observations, as the replay holds them -> [M, features], with no gradient needed
 Encoder = Callable[[Tensor], Tensor]
 
 
-class Bonus:
+class Bonus(InPlace):
     """An intrinsic reward. This one is always zero, and learns nothing."""
 
     # Whether a sampled step gets the bonus as it is now, or keeps the one that it was stored with.
@@ -34,6 +34,3 @@ class Bonus:
 
     def state(self) -> State:
         return {}
-
-    def load_state(self, state: State) -> None:
-        copy_into(self.state(), state)

@@ -77,12 +77,12 @@ class Disagreement(Bonus):
         return {"loss/ensemble": self.step()}
 
     def state(self) -> State:
-        return self._ensemble.state() | {"draws": torch.tensor(self._noise.count)}
+        return self._ensemble.state() | self._noise.state()
 
     def load_state(self, state: State) -> None:
         super().load_state(state)
         self._ensemble.refresh()
-        self._noise.count = int(state["draws"])
+        self._noise.load_state(state)
 
     def _step(self) -> Tensor:
         starts = UniformSampler(self._replay).sample(self._noise["starts"])

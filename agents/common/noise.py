@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..core import State
+
 Shapes = Mapping[str, tuple[int, ...]]
 
 _STRIDE = 0x9E3779B97F4A7C15  # odd, so that no two draws of one stream share a seed
@@ -38,6 +40,12 @@ class Noise:
         if self._normal.numel():
             self._normal.normal_(generator=self._generator)
         self._uniform.uniform_(generator=self._generator)
+
+    def state(self) -> State:
+        return {"draws": torch.tensor(self.count)}
+
+    def load_state(self, state: State) -> None:
+        self.count = int(state["draws"])
 
     def _allocate(self, shapes: Shapes, dtype: torch.dtype, device: torch.device) -> Tensor:
         sizes = [math.prod(shape) for shape in shapes.values()]

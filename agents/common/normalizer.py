@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from ..core import State
+from .state import InPlace
 
 _MIN_VARIANCE = 1e-4
 _MAX_DEVIATIONS = 10.0  # a feature that has always been constant may stop being so
@@ -37,7 +38,7 @@ class Normalizer:
         return moments | {"shift": self._shift, "scale": self._scale}
 
 
-class RunningMean:
+class RunningMean(InPlace):
     """The mean of every value so far, as a scalar on the device."""
 
     def __init__(self, device: torch.device) -> None:

@@ -1,10 +1,21 @@
 """Nesting the flat name -> tensor tables in which everything is saved."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 
 from torch import Tensor
 
 from ..core import State
+
+
+class InPlace(ABC):
+    """Its `state` is the very tensors that it works with, so loading is copying into them."""
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    def load_state(self, state: State) -> None:
+        copy_into(self.state(), state)
 
 
 def join(**parts: Mapping[str, Tensor]) -> State:

@@ -4,9 +4,10 @@ import numpy as np
 import torch
 
 from ..core import State, Step
+from .state import InPlace
 
 
-class EpisodeSums:
+class EpisodeSums(InPlace):
     def __init__(self, figures: int, num_envs: int) -> None:
         self._sums = np.zeros((1 + figures, num_envs))
         self._one = np.ones(num_envs)

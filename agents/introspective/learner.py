@@ -11,40 +11,38 @@ from torch import Tensor
 
 from ..bonuses.bonus import Bonus
 from ..common.acceleration import Routine
-from ..common.inputs import Inputs
+from ..common.assembly import BaseLearner
 from ..common.noise import Noise
 from ..common.replay import RingReplay
 from ..common.samplers import UniformSampler
 from ..common.state import copy_into, join
-from ..common.weights import Trained
-from ..core import Spec, State
+from ..core import State
 from .config import IntrospectiveConfig
 from .losses import td_target
-from .model import QNetwork
+from .networks import Networks
 
 _BATCHES = 20
 _SMALL_OBSERVATION = 1024  # values. With more, arithmetic and memory are what count
 
 
-class Learner:
+class Learner(BaseLearner):
     def __init__(
         self,
         config: IntrospectiveConfig,
-        spec: Spec,
-        q: Trained[QNetwork],
-        inputs: Inputs,
+        networks: Networks,
         replay: RingReplay,
         bonus: Bonus,
         seed: int,
     ) -> None:
+        spec, q, inputs = networks.spec, networks.q, networks.inputs
         self._config, self._q, self._inputs = config, q, inputs
         self._replay, self._bonus, self._sampler = replay, bonus, UniformSampler(replay)
-        self.target, self.updates = q.target(), 0
+        self.target, self._updates = q.target(), 0
         small = math.prod(spec.obs_shape) <= _SMALL_OBSERVATION
         self._batches = math.gcd(_BATCHES, config.target_every) if small else 1
 
         G, B, device = self._batches, config.batch_size, replay.device
-        self._noise = Noise(seed, device, {}, uniform={"starts": (2, G * B)})
+        self.noise = Noise(seed, device, {}, uniform={"starts": (2, G * B)})
         self._drawn = {
             "inputs": inputs(inputs.empty(G, B)),
             "taken": torch.zeros(G, B, spec.action_size, device=device),  # one-hot, or 0 if invalid
@@ -55,32 +53,40 @@ class Learner:
         self.draw = Routine(q.accelerator, self._draw, self._drawn.values)
         self.step = Routine(q.accelerator, self._step, q.tensors)
 
+    @property
+    def updates(self) -> int:
+        return self._updates
+
+    def warm_up(self) -> None:
+        for part in (self.draw, self.step, self._bonus):
+            part.warm_up()
+
     def update(self) -> dict[str, Tensor]:
         index = self.updates % self._batches
         if index == 0:
-            self._noise.redraw()
+            self.noise.redraw()
             self.draw()
         torch._foreach_copy_(self._batch, self._each[index])
         losses = {"loss/value": self.step(), **self._bonus.update()}
-        self.updates += 1
+        self._updates += 1
         if self.updates % self._config.target_every == 0:
             self.target.follow(self._q, 1.0)
         return losses
 
     def state(self) -> State:
         parts = join(adam=self._q.adam.state(), target=self.target.named(), drawn=self._drawn)
-        return parts | {"counts": torch.tensor([self.updates, self._noise.count])}
+        return parts | {"counts": torch.tensor([self.updates, self.noise.count])}
 
     def load_state(self, state: State) -> None:
         copy_into(self.state(), state)
-        self.updates, self._noise.count = state["counts"].tolist()
+        self._updates, self.noise.count = state["counts"].tolist()
         self.target.refresh()
 
     @torch.no_grad()
     def _draw(self) -> None:
         """Figure 1, lines 5 and 6: the Q-learning variant learns from r + R'."""
         config = self._config
-        starts = self._sampler.sample(self._noise["starts"])
+        starts = self._sampler.sample(self.noise["starts"])
         obs, fields, valid = self._replay.slices(starts.row, starts.env, config.lookahead)
         action, reward = fields["action"], fields["reward"]
         if config.bonus != "none" and config.use == "target":

@@ -37,7 +37,7 @@ class EpsilonGreedy:
         self.scores.warm_up()
 
     def state(self) -> State:
-        return {"draws": torch.tensor(self._noise.count)}
+        return self._noise.state()
 
     def load_state(self, state: State) -> None:
-        self._noise.count = int(state["draws"])
+        self._noise.load_state(state)

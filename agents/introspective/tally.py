@@ -3,13 +3,14 @@
 import numpy as np
 import torch
 
+from ..common.state import InPlace
 from ..common.sums import EpisodeSums
 from ..core import State, Step
 
 RECENT = 30
 
 
-class Tally:
+class Tally(InPlace):
     def __init__(self, num_envs: int) -> None:
         self._under_way = EpisodeSums(1, num_envs)
         self._totals = np.zeros(2)  # finished episodes, and their decisions

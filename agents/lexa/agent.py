@@ -9,7 +9,6 @@ from ..common.acceleration import Accelerator
 from ..common.assembly import Assembly
 from ..common.noise import derive_seed
 from ..common.replay import RingReplay
-from ..common.state import copy_into, join, part
 from ..common.sums import EpisodeSums
 from ..core import Decision, Mode, Spec, State, Step, UnsupportedTaskError
 from .config import LEXAConfig
@@ -36,13 +35,11 @@ class LEXA(Assembly):
         self.replay = RingReplay(spec, num_envs, config.replay.capacity, fields, accelerator.device)
         self.learner = Learner(config, self.networks, self.replay, derive_seed(seed, 1))
         self._sums, self._choices = EpisodeSums(1, num_envs), np.zeros(len(config.SOURCES), int)
+        self.saved = {"sums": self._sums}
 
     def policy(self, mode: Mode, num_envs: int, seed: int) -> AlternatingPolicy:
         parts = self.config, self.networks, self.replay
         return AlternatingPolicy(*parts, lambda: self.env_step, mode, num_envs, seed)
-
-    def warm_up(self) -> None:
-        self.learner.step.warm_up()
 
     def observe(self, step: Step, decision: Decision | None) -> None:
         unrewarded = replace(step, reward=np.zeros_like(step.reward))
@@ -63,11 +60,8 @@ class LEXA(Assembly):
         return {"train/intrinsic_reward": bonus, "train/disagreement": bonus / decisions} | share
 
     def state(self) -> State:
-        parts = join(learner=self.learner.state(), sums=self._sums.state())
-        return parts | {"choices": torch.from_numpy(self._choices)}
+        return super().state() | {"choices": torch.from_numpy(self._choices)}
 
     def load_state(self, state: State) -> None:
-        self.learner.load_state(part(state, "learner"))
-        copy_into(self._sums.state(), part(state, "sums"))
+        super().load_state(state)
         self._choices = state["choices"].numpy().copy()
-        self.replay.decisions = int(self._choices.sum())

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from ..common.acceleration import Routine
+from ..common.assembly import BaseLearner
 from ..common.noise import Noise
 from ..common.replay import RingReplay
 from ..common.samplers import UniformSampler
@@ -23,7 +24,7 @@ class Goals(NamedTuple):
     inputs: Tensor  # [M, ...] the observations themselves
 
 
-class Learner:
+class Learner(BaseLearner):
     def __init__(
         self, config: LEXAConfig, networks: Networks, replay: RingReplay, seed: int
     ) -> None:

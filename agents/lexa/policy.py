@@ -70,12 +70,11 @@ class AlternatingPolicy:
 
     def state(self) -> State:
         memory = {"goal": self._goal, "state": self._state, "action": self._action}
-        counts = torch.from_numpy(self._episodes), torch.tensor(self._noise.count)
-        return memory | dict(zip(("episodes", "draws"), counts, strict=True))
+        return memory | {"episodes": torch.from_numpy(self._episodes)} | self._noise.state()
 
     def load_state(self, state: State) -> None:
         copy_into(self.state(), state)
-        self._noise.count = int(state["draws"])
+        self._noise.load_state(state)
 
     def _sources(self, step: Step) -> np.ndarray:
         config, count = self._config, len(step.first)

@@ -19,7 +19,6 @@ _WIDENING = 3.0
 class Discrete:
     def __init__(self, spec: Spec) -> None:
         self.branches, self._kept = spec.action_size, min(spec.action_size, MAX_CANDIDATES)
-        self._all = np.arange(self.branches)
         self.fields: Fields = {
             "action": ((), torch.long),
             "candidates": ((self._kept,), torch.int32),
@@ -30,11 +29,9 @@ class Discrete:
         """What `offer` needs of the [M, ...] policy head."""
         return policy
 
-    def offer(
-        self, prior: ndarray, root: bool, rng: np.random.Generator
-    ) -> tuple[ndarray, ndarray]:
-        """A node's [M, branches] logits, and the action that each branch stands for."""
-        return prior, self._all
+    def offer(self, prior: ndarray, root: bool, rng: np.random.Generator, out: ndarray) -> ndarray:
+        """A node's [M, branches] logits. Any sampled actions go to [M, branches, A] `out`."""
+        return prior
 
     def target(self, offered: ndarray, shares: ndarray, legal: ndarray) -> tuple[ndarray, ndarray]:
         """The legal actions with the largest shares. Spare places hold -1."""
@@ -78,15 +75,14 @@ class Sampled:
         mean, spread = policy.float().chunk(2, -1)
         return torch.cat([mean.tanh(), self._min_std + (1 - self._min_std) * spread.sigmoid()], -1)
 
-    def offer(
-        self, prior: ndarray, root: bool, rng: np.random.Generator
-    ) -> tuple[ndarray, ndarray]:
+    def offer(self, prior: ndarray, root: bool, rng: np.random.Generator, out: ndarray) -> ndarray:
         noise = rng.standard_normal((len(prior), self.branches, self._size), np.float32)
         noise[:, 0] = 0
         if root:  # as in EfficientZero V2, so that a narrow policy can still be led elsewhere
             noise[:, -(self.branches // 4 or 1) :] *= _WIDENING
         mean, std = prior[:, None, : self._size], prior[:, None, self._size :]
-        return np.zeros(noise.shape[:2], np.float32), (mean + std * noise).clip(-1, 1)
+        (mean + std * noise).clip(-1, 1, out)
+        return np.zeros(noise.shape[:2], np.float32)
 
     def target(self, offered: ndarray, shares: ndarray, legal: ndarray) -> tuple[ndarray, ndarray]:
         return offered, shares
@@ -104,6 +100,11 @@ class Sampled:
 
 
 Actions = Discrete | Sampled
+
+
+def playable(legal: ndarray) -> ndarray:
+    """[M, branches]. A game that is over has no legal move, and a search needs one."""
+    return legal | ~legal.any(1, keepdims=True)
 
 
 def actions_for(config: MuZeroConfig, spec: Spec) -> Actions:

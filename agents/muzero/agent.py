@@ -6,9 +6,8 @@ from ..common.acceleration import Accelerator
 from ..common.assembly import Assembly
 from ..common.noise import derive_seed
 from ..common.replay import RingReplay
-from ..common.state import copy_into, join, part
 from ..common.sums import EpisodeSums
-from ..core import Decision, Mode, Spec, State, Step
+from ..core import Decision, Mode, Spec, Step
 from .config import MuZeroConfig
 from .learner import Learner
 from .networks import Networks
@@ -32,12 +31,10 @@ class MuZero(Assembly):
         self.replay = RingReplay(spec, num_envs, capacity, self._fields, device)
         self.learner = Learner(config, self.networks, self.replay, derive_seed(seed, 1))
         self._sums = EpisodeSums(len(_MEANS), num_envs)
+        self.saved = {"sums": self._sums}
 
     def policy(self, mode: Mode, num_envs: int, seed: int) -> SearchPolicy:
         return SearchPolicy(self.config, self.networks, lambda: self.env_step, mode, num_envs, seed)
-
-    def warm_up(self) -> None:
-        self.learner.warm_up()
 
     def observe(self, step: Step, decision: Decision | None) -> None:
         if decision is None:
@@ -52,12 +49,3 @@ class MuZero(Assembly):
     def episode_metrics(self, env: int) -> dict[str, float]:
         decisions, *sums = self._sums.of(env)
         return {tag: total / decisions for tag, total in zip(_MEANS, sums, strict=True)}
-
-    def state(self) -> State:
-        parts = join(learner=self.learner.state(), sums=self._sums.state())
-        return parts | {"decisions": torch.tensor(self.replay.decisions)}
-
-    def load_state(self, state: State) -> None:
-        self.learner.load_state(part(state, "learner"))
-        copy_into(self._sums.state(), part(state, "sums"))
-        self.replay.decisions = int(state["decisions"])

@@ -5,11 +5,11 @@ import torch
 from torch import Tensor
 
 from ..common.acceleration import Routine
+from ..common.assembly import BaseLearner
 from ..common.noise import Noise
 from ..common.replay import RingReplay
 from ..common.samplers import Starts, sampler_for
 from ..common.state import copy_into, join, part
-from ..common.weights import Adam
 from ..core import State
 from . import losses
 from .config import MuZeroConfig
@@ -17,20 +17,16 @@ from .networks import Networks
 from .reanalyse import Reanalyser
 
 
-class Learner:
+class Learner(BaseLearner):
     def __init__(
         self, config: MuZeroConfig, networks: Networks, replay: RingReplay, seed: int
     ) -> None:
         self._config, self._networks, self._replay, self._seed = config, networks, replay, seed
         self.sampler = sampler_for(config.replay, replay)
-        self._adam = Adam(networks.weights, config.learning_rate, config.max_grad_norm)
         self._target = networks.weights.target() if config.reanalyse.values else None
         self._reanalyser = Reanalyser(config, networks, replay) if config.reanalyse.share else None
-        K, B, (action_shape, _) = (
-            config.unroll,
-            config.batch_size,
-            networks.actions.fields["action"],
-        )
+        K, B = config.unroll, config.batch_size
+        action_shape, _ = networks.actions.fields["action"]
         draws = {"starts": (2, B), "padding": (K, B, *action_shape)}
         self.noise = Noise(seed, replay.device, {}, uniform=draws)
         self._loss = networks.accelerator.compiled(losses.unrolled_loss)
@@ -105,7 +101,7 @@ class Learner:
         total, terms, errors = self._loss(
             self._config, networks.model, networks.actions, networks.support, batch
         )
-        terms["gradient_norm"] = self._adam.minimize(total)
+        terms["gradient_norm"] = networks.weights.minimize(total)
         self.sampler.report(starts, errors)
         return {f"loss/{name}": value for name, value in terms.items()}
 
@@ -120,8 +116,8 @@ class Learner:
         return self._networks.support.decode(logits).view(at.shape)
 
     def _fixed_state(self) -> State:
-        return join(adam=self._adam.state(), target=self._target.named() if self._target else {})
+        target = self._target.named() if self._target else {}
+        return join(adam=self._networks.weights.adam.state(), target=target)
 
     def _changes(self) -> list[Tensor]:
-        changed = *self._networks.weights.tensors(), *self.sampler.tensors()
-        return [*changed, *self._adam.state().values()]
+        return [*self._networks.weights.tensors(), *self.sampler.tensors()]

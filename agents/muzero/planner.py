@@ -22,10 +22,8 @@ class Planner:
     def __init__(self, config: SearchConfig, networks: Networks, games: int) -> None:
         self._config, self._networks, self._games = config, networks, np.arange(games)
         device, dtype = networks.accelerator.device, networks.accelerator.dtype
-        nodes, (action_shape, action_type) = (
-            config.simulations + 1,
-            networks.actions.fields["action"],
-        )
+        nodes = config.simulations + 1
+        action_shape, action_type = networks.actions.fields["action"]
         self._obs = networks.inputs.empty(games)
         self._latents = torch.zeros(
             nodes * games, *networks.model.shape, dtype=dtype, device=device
@@ -44,22 +42,23 @@ class Planner:
         """What the search found, and the roots' logits and the actions that they offered."""
         actions, games = self._networks.actions, self._games
         discrete = self._networks.spec.discrete
-        offered: list[ndarray] = []
+        size = 0 if discrete else self._networks.spec.action_size  # a branch is then its action
+        nodes = self._config.simulations + 1
+        offered = np.empty((nodes, len(games), actions.branches, size), np.float32)
 
-        def unpack(means: ndarray, prior: ndarray) -> tuple[ndarray, ndarray, ndarray]:
+        def unpack(node: int, means: ndarray, prior: ndarray) -> tuple[ndarray, ndarray, ndarray]:
             means = _unsquash(means) if self._networks.support.squashed else means.astype(float)
-            logits, choices = actions.offer(prior, not offered, rng)
-            offered.append(choices)
+            logits = actions.offer(prior, node == 0, rng, offered[node])
             return means[:, 0], means[:, 1], logits
 
         def expand(nodes: ndarray, branches: ndarray, new: int) -> tuple[ndarray, ndarray, ndarray]:
-            action = branches if discrete else np.array(offered)[nodes, games, branches]
-            return unpack(*self._step(nodes, action, new))
+            action = branches if discrete else offered[nodes, games, branches]
+            return unpack(new, *self._step(nodes, action, new))
 
         self.warm_up()  # a graph must not be captured in inference mode
         with torch.inference_mode():
             self._obs.copy_(obs)
-            _, value, logits = unpack(*_fetched(self.root()))
+            _, value, logits = unpack(0, *_fetched(self.root()))
             discount = self._networks.discount
             found = search(self._config, logits, value, legal, expand, discount, rng, explore)
         return found, logits, offered[0]

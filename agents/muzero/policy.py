@@ -8,6 +8,7 @@ from numpy import ndarray
 
 from ..common.schedules import linear
 from ..core import Decision, Mode, State, Step
+from .actions import playable
 from .config import MuZeroConfig
 from .networks import Networks
 from .planner import Planner
@@ -36,7 +37,7 @@ class SearchPolicy:
         rng = np.random.default_rng([self._seed, self._calls])
         legal = np.ones((len(games), actions.branches), bool)
         if step.legal is not None:
-            legal = step.legal | ~step.legal.any(1, keepdims=True)  # a game that is over has none
+            legal = playable(step.legal)
         found, logits, offered = self.planner(
             torch.from_numpy(step.obs), legal, rng, self._explores
         )

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from ..common.replay import RingReplay
 from ..common.samplers import Starts
+from .actions import playable
 from .config import MuZeroConfig
 from .networks import Networks
 from .planner import Planner
@@ -30,8 +31,7 @@ class Reanalyser:
         rows, _ = self._replay.window(starts.row[: self._slices], env, self._positions)
         obs = self._replay.observations(rows[:-1], env).flatten(0, 1)
         stored = self._replay.take("candidates", rows[1:], env).flatten(0, 1)
-        legal = self._actions.legal(stored.cpu().numpy())
-        legal |= ~legal.any(1, keepdims=True)
+        legal = playable(self._actions.legal(stored.cpu().numpy()))
         found, _, offered = self.planner(obs, legal, rng, explore=True)
         targets = self._actions.target(offered, found.policy, legal)
         for fresh, target in zip(self._fresh.values(), targets, strict=True):

@@ -8,7 +8,6 @@ from ..common.acceleration import Accelerator, Routine
 from ..common.assembly import Assembly
 from ..common.noise import derive_seed
 from ..common.replay import RingReplay
-from ..common.state import join, part
 from ..core import Decision, Mode, Spec, State, Step, UnsupportedTaskError
 from .bonus import ScaledBonus
 from .config import TDMPCConfig
@@ -38,6 +37,7 @@ class TDMPC(Assembly):
         self.replay = RingReplay(spec, num_envs, config.replay.capacity, fields, device)
         self.bonus = ScaledBonus(config, self.networks, self.replay, derive_seed(seed, 2))
         self.learner = Learner(config, self.networks, self.replay, self.bonus, derive_seed(seed, 1))
+        self.saved = {"bonus": self.bonus.source, "mean_bonus": self.bonus.size}
 
         # The newest transition, and sums over the episodes under way.
         self._obs = self.networks.inputs.empty(2, num_envs)
@@ -52,8 +52,7 @@ class TDMPC(Assembly):
 
     def warm_up(self) -> None:
         self.absorb.warm_up()
-        self.learner.step.warm_up()
-        self.bonus.source.warm_up()
+        self.learner.warm_up()
 
     def observe(self, step: Step, decision: Decision | None) -> None:
         self._obs[1] = torch.from_numpy(step.obs)
@@ -79,22 +78,16 @@ class TDMPC(Assembly):
         self.learner.target.follow(self.networks.model_weights, 1.0)
 
     def state(self) -> State:
-        return {
-            **join(learner=self.learner.state()),
-            **self.bonus.state(),
-            "decisions": torch.tensor(self.replay.decisions),
-            "obs": self._obs,
-            "bonus_sums": self._bonus_sums,
-            "choices": torch.from_numpy(self._choices),
-        }
+        return super().state() | self._under_way()
 
     def load_state(self, state: State) -> None:
-        self.learner.load_state(part(state, "learner"))
-        self.bonus.load_state(state)
-        self.replay.decisions = int(state["decisions"])
-        self._obs.copy_(state["obs"])
-        self._bonus_sums.copy_(state["bonus_sums"])
-        self._choices = state["choices"].numpy().copy()
+        super().load_state(state)
+        for name, tensor in self._under_way().items():
+            tensor.copy_(state[name])
+
+    def _under_way(self) -> State:
+        choices = torch.from_numpy(self._choices)
+        return {"obs": self._obs, "bonus_sums": self._bonus_sums, "choices": choices}
 
     @torch.no_grad()
     def _absorb(self) -> Tensor:

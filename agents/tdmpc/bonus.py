@@ -10,8 +10,6 @@ from ..bonuses.introspective import LearnedReward
 from ..common.noise import derive_seed
 from ..common.normalizer import RunningMean
 from ..common.replay import RingReplay
-from ..common.state import copy_into, join, part
-from ..core import State
 from .config import TDMPCConfig
 from .networks import Networks
 
@@ -47,15 +45,15 @@ class ScaledBonus:
     ) -> None:
         self.source = _chosen(config, networks, replay, seed)
         self._scaled = config.normalize_bonus or config.bonus in ("disagreement", "introspective")
-        self._size = RunningMean(replay.device)
+        self.size = RunningMean(replay.device)
 
     def collected(self, obs: Tensor, action: Tensor, continues: Tensor) -> Tensor:
         """[N], for the newest transition's [2, N, ...] observations."""
         bonus = self.source.reward(obs, action[None])[0] * continues
         if self.source.recomputed:
-            return self._measured(bonus) * (self._size.value > 0)
+            return self._measured(bonus) * (self.size.value > 0)
         if self._scaled:
-            self._size.add(bonus.abs(), continues)
+            self.size.add(bonus.abs(), continues)
             return self._measured(bonus)
         return bonus
 
@@ -65,18 +63,11 @@ class ScaledBonus:
         if not self.source.recomputed:
             return stored
         bonus = self.source.reward(obs, action)
-        self._size.value.copy_(bonus[0].abs().mean())
+        self.size.value.copy_(bonus[0].abs().mean())
         return self._measured(bonus)
 
     def tensors(self) -> list[Tensor]:
-        return list(self._size.state().values())
-
-    def state(self) -> State:
-        return join(mean_bonus=self._size.state(), bonus=self.source.state())
-
-    def load_state(self, state: State) -> None:
-        copy_into(self._size.state(), part(state, "mean_bonus"))
-        self.source.load_state(part(state, "bonus"))
+        return list(self.size.state().values())
 
     def _measured(self, bonus: Tensor) -> Tensor:
-        return (bonus / (self._size.value + _TINY)).clamp_(-_MAX_BONUS, _MAX_BONUS)
+        return (bonus / (self.size.value + _TINY)).clamp_(-_MAX_BONUS, _MAX_BONUS)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from ..common.acceleration import Routine
+from ..common.assembly import BaseLearner
 from ..common.images import random_shift
 from ..common.noise import Noise
 from ..common.replay import RingReplay
@@ -20,7 +21,7 @@ _NORMALIZED_REWARD = 4.0
 _SMALLEST_REWARD = 1e-3  # bounds the scale while a sparse task has paid nothing
 
 
-class Learner:
+class Learner(BaseLearner):
     def __init__(
         self,
         config: TDMPCConfig,
@@ -52,6 +53,10 @@ class Learner:
         self._model_loss = accelerator.compiled(losses.model_loss)
         self._policy_loss = accelerator.compiled(losses.policy_loss)
         self.step = Routine(accelerator, self._step, self._changes)
+
+    def warm_up(self) -> None:
+        self.step.warm_up()
+        self._bonus.source.warm_up()
 
     def update(self) -> dict[str, Tensor]:
         self.noise.redraw()

@@ -69,11 +69,11 @@ class DualPolicy:
         self.decide.warm_up()
 
     def state(self) -> State:
-        return {"mean": self._mean, "draws": torch.tensor(self.noise.count)}
+        return {"mean": self._mean} | self.noise.state()
 
     def load_state(self, state: State) -> None:
         self._mean.copy_(state["mean"])
-        self.noise.count = int(state["draws"])
+        self.noise.load_state(state)
 
     def _scheduled(self, env_step: int) -> list[float]:
         config = self._config

@@ -1,6 +1,6 @@
 """`tdmpc play`: a person against a board-game agent."""
 
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -26,15 +26,12 @@ def play(run: str, second: bool, checkpoint: str, overrides: dict[str, Any], dev
     if not is_game(task := find_run(run).config().task):
         raise InputError(f"{run} learned {task}, which is not a board game. Watch it with render.")
     from .. import api
-    from ..envs.boards.games import load_game
+    from ..envs.boards.env import BoardEnv
     from ..envs.boards.notation import move_names, position_text
     from ..training.trained import TrainedPolicy
 
     evaluator, seed = api.open_evaluator(run, checkpoint, None, overrides, device=device)
-    agent, game = (
-        TrainedPolicy(evaluator, seed),
-        load_game(task.partition(":")[2], evaluator.config.env.kwargs),
-    )
+    agent, game = TrainedPolicy(evaluator, seed), cast(BoardEnv, evaluator.envs[0]).game
     state = game.new_initial_state()
     person = state.current_player() ^ second
     say(f"You move {'second' if second else 'first'}. Type a move, ? for a list, undo or quit.")

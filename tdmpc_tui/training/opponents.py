@@ -81,5 +81,8 @@ class Opponent:
             )
         agent = make_agent(theirs, make_envs(theirs, 1)[0].spec, accelerator)
         weights, agent.env_step = load_weights(run)
-        agent.load_weights(weights)
+        try:
+            agent.load_weights(weights)
+        except ValueError as error:
+            raise InputError(f"{run.name}'s weights do not fit its config: {error}.") from None
         return agent

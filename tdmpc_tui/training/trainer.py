@@ -116,10 +116,11 @@ class Trainer:
     def load_state(self, values: dict[str, Any], weights: State, tensors: State) -> None:
         try:
             self.agent.load_weights(weights)
-        except ValueError as error:
-            raise InputError(f"The checkpoint does not fit config.toml: {error}.") from None
-        self.agent.load_state(part(tensors, "agent"))
-        self.policy.load_state(part(tensors, "policy"))
+            self.agent.load_state(part(tensors, "agent"))
+            self.policy.load_state(part(tensors, "policy"))
+        except (ValueError, KeyError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise InputError(f"The checkpoint does not fit config.toml: {cause}.") from None
         self.envs.load_state(values["envs"], _arrays(part(tensors, "envs")))
         self.agent.env_step = self.envs.env_step
         extras = _arrays(part(tensors, "decision"))

@@ -22,6 +22,12 @@ CORRIDOR = {
 }
 
 
+def q_values(trainer):
+    networks = trainer.agent.networks
+    places = torch.arange(4.0, device=networks.accelerator.device)[:, None]
+    return networks.frozen(networks.inputs(places))
+
+
 def test_the_target_stops_at_a_real_ending_and_bootstraps_where_a_slice_is_cut():
     reward, best = torch.ones(3, 3), torch.full((3,), 8.0)
     valid = torch.tensor([[1.0, 1, 1], [1, 1, 1], [1, 0, 0]])
@@ -33,8 +39,7 @@ def test_the_target_stops_at_a_real_ending_and_bootstraps_where_a_slice_is_cut()
 def test_plain_q_learning_finds_the_true_values_of_a_corridor(device):
     plain = {"agent.bonus": "none", "agent.lookahead": 1, "runtime.device": device}
     with trained("introspective/mountain-car", 1000, CORRIDOR | plain) as trainer:
-        places = torch.arange(4.0, device=device)[:, None]
-        values = trainer.agent.q(trainer.agent.inputs(places))
+        values = q_values(trainer)
         assert values.argmax(1).tolist() == [1] * 4
         assert values[:, 1].tolist() == pytest.approx([0.512, 0.64, 0.8, 1], abs=0.03)
         assert trainer.evaluator().evaluate(2, seed=0).returns == [1, 1]
@@ -46,7 +51,7 @@ def test_the_learned_reward_alone_teaches_a_task_that_pays_nothing(use):
     unpaid = {"env.kwargs.pay": 0, "agent.introspective.success": "terminal", "agent.use": use}
     unpaid |= {"agent.introspective.sparsity": 0.1, "agent.beta": 10}
     with trained("introspective/mountain-car", 1000, CORRIDOR | unpaid) as trainer:
-        values = trainer.agent.q(trainer.agent.inputs(torch.arange(4.0)[:, None]))
+        values = q_values(trainer)
         assert (values.abs().max() < 0.1) == (use == "choice")  # only `target` reaches Q
         played = []
         list(trainer.evaluator().play(1, 0, 1, played))
