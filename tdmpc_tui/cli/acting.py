@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from ..formatting import score
-from . import options
+from . import completion, options
 from .output import say, say_json, say_table, sparing_stdout
 
 
@@ -20,9 +20,17 @@ def _acting_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--seed", type=int, metavar="N", help="By default the run's own."),
         options.checkpoint,
         click.option(
-            "--policy", metavar="dual|mpc|ddpg", help="Who acts; for LEXA, explorer or random."
+            "--policy",
+            metavar="dual|mpc|ddpg",
+            shell_complete=completion.one_of("dual", "mpc", "ddpg"),
+            help="Who acts; for LEXA, explorer or random.",
         ),
-        click.option("--opponent", metavar="random|perfect|mcts:N|RUN", help="In a board game."),
+        click.option(
+            "--opponent",
+            metavar="random|perfect|mcts:N|RUN",
+            shell_complete=completion.runs,
+            help="In a board game.",
+        ),
         options.device,
         options.overrides,
     ]
@@ -58,10 +66,21 @@ def evaluate(as_json: bool, **arguments: Any) -> None:
 
 @click.command()
 @_acting_options
-@click.option("-o", "--output", metavar="FILE.mp4", help="By default in the run's videos/.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE.mp4",
+    shell_complete=completion.files,
+    help="By default in the run's videos/.",
+)
 @_size("640x480")
 @click.option("--camera", metavar="NAME|ID", help="One of the task's cameras.")
-@click.option("--goal", metavar="NAME|IMAGE", help="For LEXA. By default each in turn.")
+@click.option(
+    "--goal",
+    metavar="NAME|IMAGE",
+    shell_complete=completion.files,
+    help="For LEXA. By default each in turn.",
+)
 @options.as_json
 def render(as_json: bool, **arguments: Any) -> None:
     """Film a checkpoint as an MP4: by default one episode of the latest."""

@@ -18,7 +18,7 @@ _STOP_PATIENCE = 60.0
 
 
 @click.command()
-@click.argument("folder", metavar="[DIR]", required=False)
+@options.folder
 @options.as_json
 def runs(folder: str | None, as_json: bool) -> None:
     """List the runs under a folder: by default ./runs, or $TDMPC_RUNS."""

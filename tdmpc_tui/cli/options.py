@@ -6,19 +6,7 @@ from typing import Any
 import click
 
 from ..config.tables import parse_overrides
-
-
-def _complete_preset(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
-    from ..config.presets import preset_names
-
-    return [name for name in preset_names() if name.startswith(incomplete)]
-
-
-def _complete_run(ctx: click.Context, param: click.Parameter, incomplete: str) -> list[str]:
-    from ..runs.folder import runs_folder, runs_under
-
-    names = [run.path.relative_to(runs_folder()).as_posix() for run in runs_under(runs_folder())]
-    return [name for name in names if name.startswith(incomplete)]
+from . import completion
 
 
 def parse_size(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, int]:
@@ -31,15 +19,18 @@ def _overrides(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...
     return parse_overrides(texts)
 
 
-run = click.argument("run", shell_complete=_complete_run)
+run = click.argument("run", shell_complete=completion.runs)
 targets = click.argument(
-    "targets", metavar="RUN_OR_DIR...", nargs=-1, required=True, shell_complete=_complete_run
+    "targets", metavar="RUN_OR_DIR...", nargs=-1, required=True, shell_complete=completion.runs
 )
-preset_name = click.argument("name", required=False, shell_complete=_complete_preset)
+folder = click.argument(
+    "folder", metavar="[DIR]", required=False, shell_complete=completion.folders
+)
+preset_name = click.argument("name", required=False, shell_complete=completion.presets)
 preset = click.option(
     "--preset",
     metavar="NAME|FILE.toml",
-    shell_complete=_complete_preset,
+    shell_complete=completion.presets,
     help="A preset from `tdmpc presets`, or your own file.",
 )
 presets = click.option(
@@ -47,27 +38,42 @@ presets = click.option(
     "presets",
     metavar="NAME",
     multiple=True,
-    shell_complete=_complete_preset,
+    shell_complete=completion.presets,
     help="A preset, or your own file. Repeat it for more.",
 )
 baselines = click.option(
     "--baseline",
     "baselines",
     metavar="FILE.csv",
+    shell_complete=completion.files,
     multiple=True,
     help="Published curves to draw behind your own. Repeat it for more.",
 )
-task = click.option("--task", help="Replace the preset's task: fish-swim, gym:Pendulum-v1, ...")
+task = click.option(
+    "--task",
+    shell_complete=completion.tasks,
+    help="Replace the preset's task: fish-swim, gym:Pendulum-v1, ...",
+)
 checkpoint = click.option(
-    "--checkpoint", default="latest", metavar="latest|best|STEP", show_default=True
+    "--checkpoint",
+    default="latest",
+    metavar="latest|best|STEP",
+    shell_complete=completion.one_of("latest", "best"),
+    show_default=True,
 )
 steps = click.option("--steps", metavar="N", help="The total of env steps, such as 100k or 1e5.")
-device = click.option("--device", metavar="auto|cpu|cuda[:N]", help="auto takes a GPU if it can.")
+device = click.option(
+    "--device",
+    metavar="auto|cpu|cuda[:N]",
+    shell_complete=completion.one_of("auto", "cpu", "cuda"),
+    help="auto takes a GPU if it can.",
+)
 threads = click.option("--threads", type=int, metavar="N", help="CPU threads.")
 overrides = click.option(
     "--set",
     "overrides",
     metavar="KEY=VALUE",
+    shell_complete=completion.settings,
     multiple=True,
     callback=_overrides,
     help="Change a setting, such as agent.beta=0.1. Repeat it for more.",

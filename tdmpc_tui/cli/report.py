@@ -6,14 +6,26 @@ from dataclasses import asdict
 import click
 
 from ..errors import InputError
-from . import options
+from . import completion, options
 from .output import say, say_json, say_table
 
 
 @click.command()
-@click.argument("sources", metavar="DIR_OR_RUN_OR_CSV...", nargs=-1, required=True)
+@click.argument(
+    "sources",
+    metavar="DIR_OR_RUN_OR_CSV...",
+    shell_complete=completion.runs_or_files,
+    nargs=-1,
+    required=True,
+)
 @options.baselines
-@click.option("-o", "--output", metavar="FOLDER", help="By default a new report/, report-2/, ...")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FOLDER",
+    shell_complete=completion.folders,
+    help="By default a new report/, report-2/, ...",
+)
 @click.option("--metric", default="eval/return", show_default=True, help="Any logged metric.")
 @click.option("--threshold", type=float, help="For steps to a threshold. 800 on the Control Suite.")
 @click.option("--at-end", is_flag=True, help="Score each run at its own last step.")

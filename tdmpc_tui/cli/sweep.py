@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..errors import InputError, RunError
-from . import options
+from . import completion, options
 from .output import say, say_table
 
 if TYPE_CHECKING:
@@ -27,12 +27,24 @@ def _gpus(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple
 
 
 @click.command()
-@click.argument("file", metavar="[FILE.toml]", required=False)
+@click.argument("file", metavar="[FILE.toml]", shell_complete=completion.sweeps, required=False)
 @options.presets
 @click.option("--seeds", metavar="1-5", help="Seeds and ranges of them, as in 1-3,7.")
-@click.option("--set", "sets", metavar="KEY=A,B", multiple=True, help="Try each of these values.")
+@click.option(
+    "--set",
+    "sets",
+    metavar="KEY=A,B",
+    shell_complete=completion.settings,
+    multiple=True,
+    help="Try each of these values.",
+)
 @options.steps
-@click.option("--runs-dir", metavar="DIR", help="Where the runs go. By default the runs folder.")
+@click.option(
+    "--runs-dir",
+    metavar="DIR",
+    shell_complete=completion.folders,
+    help="Where the runs go. By default the runs folder.",
+)
 @click.option("--jobs", type=_COUNT, metavar="N", help="At most this many runs at once.")
 @click.option("--gpus", metavar="0,2", callback=_gpus, help="Use only these GPUs.")
 @click.option("--runs-per-gpu", type=_COUNT, metavar="N", help="By default 4, or 2 from pixels.")
@@ -61,7 +73,7 @@ def sweep(
 ) -> None:
     """Queue presets x seeds x values. Called again, it goes on with whatever is unfinished.
 
-    FILE is your own sweep, or a shipped one: figure-2 or figure-4.
+    FILE is your own sweep, or a shipped one: figure-2, figure-4 or table-2.
     """
     from ..config.sweeps import Sweep, read_sweep
     from ..runs import slurm as slurm_queue

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..formatting import duration
-from . import options
+from . import completion, options
 from .output import say, say_json, sparing_stdout
 
 if TYPE_CHECKING:
@@ -31,9 +31,16 @@ _detach = click.option("--detach", is_flag=True, help="Queue it in the backgroun
 @options.threads
 @options.overrides
 @click.option("--name", help="The run's name under the runs folder.")
-@click.option("--run-dir", metavar="DIR", help="The run's own folder.")
+@click.option(
+    "--run-dir", metavar="DIR", shell_complete=completion.folders, help="The run's own folder."
+)
 @click.option("--resume-if-exists", is_flag=True, help="Go on with this run if it is there.")
-@click.option("--init-from", metavar="RUN", help="Start from another run's latest weights.")
+@click.option(
+    "--init-from",
+    metavar="RUN",
+    shell_complete=completion.runs,
+    help="Start from another run's latest weights.",
+)
 @_detach
 @options.as_json
 def train(

@@ -15,7 +15,7 @@ _STDIN, _STDERR = 0, 2  # Textual draws on stderr
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
-@click.argument("folder", metavar="[DIR]", required=False)
+@options.folder
 @options.baselines
 @click.version_option(package_name="tdmpc-tui")
 def main(folder: str | None, baselines: tuple[str, ...]) -> None:

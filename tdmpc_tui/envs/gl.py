@@ -11,6 +11,8 @@ from ..errors import RunError
 
 INSTALL_HINT = "On Debian or Ubuntu: sudo apt-get install libegl1 libgl1-mesa-dri libosmesa6"
 BACKENDS = ("egl", "osmesa", "glfw") if sys.platform == "linux" else ("cgl", "glfw")
+# MuJoCo's other values. Those that only turn drawing on leave the choice to us.
+_SYNONYMS = {"glx": "glfw"} | dict.fromkeys(("enable", "enabled", "on", "true", "1"), "")
 
 _PROBE = """
 import mujoco
@@ -38,6 +40,7 @@ def disabled() -> Iterator[None]:
 def backend() -> str:
     """The user's `MUJOCO_GL`, or else the first backend that works."""
     chosen = os.environ.get("MUJOCO_GL", "").strip().lower()
+    chosen = _SYNONYMS.get(chosen, chosen)
     if chosen and chosen not in BACKENDS:
         raise RunError(f"Cannot draw with MUJOCO_GL={chosen}. Unset it, or use one of {BACKENDS}.")
     faults = {}

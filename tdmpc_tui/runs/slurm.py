@@ -16,10 +16,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
-from ..errors import InputError, RunError
+from ..errors import InputError, RunError, import_extra
 from .folder import Run
 from .spool import Spool
 from .waiting import Ticket, mark_queued, release
@@ -59,8 +58,7 @@ class Request:
 
 
 def require_cluster() -> None:
-    if find_spec("submitit") is None:
-        raise InputError("--slurm needs the extra `slurm`: pip install submitit")
+    import_extra("submitit", "Slurm jobs", "slurm")
     if shutil.which("sbatch") is None:
         raise InputError("--slurm needs Slurm's sbatch, which is not on this machine's PATH.")
 

@@ -6,12 +6,14 @@ import shutil
 import sys
 from collections.abc import Callable
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from ..config.resolve import resolve
 from ..envs import gl, make_env
 
 _PACKAGES = ("tdmpc-tui", "torch", "dm_control", "mujoco", "gymnasium", "textual")
+_EXTRAS = {"slurm": "submitit", "games": "pyspiel", "atari": "ale_py"}
 _REINSTALL = "Reinstall with: pip install --force-reinstall"
 
 
@@ -35,6 +37,7 @@ def examine() -> list[Finding]:
         ("simulator", _simulator, f"{_REINSTALL} dm_control mujoco"),
         ("gl", gl.backend, "Only videos and pixel tasks need it."),
         ("encoder", _encoder, f"{_REINSTALL} imageio-ffmpeg"),
+        ("extras", _extras, ""),
     ]
     findings = []
     for name, check, remedy in checks:
@@ -87,3 +90,9 @@ def _encoder() -> str:
     import imageio_ffmpeg
 
     return f"ffmpeg {imageio_ffmpeg.get_ffmpeg_version()}"
+
+
+def _extras() -> str:
+    if missing := ",".join(extra for extra, module in _EXTRAS.items() if not find_spec(module)):
+        return f'to add the rest, run in the clone: pip install ".[{missing}]"'
+    return ", ".join(_EXTRAS)

@@ -14,6 +14,11 @@ from ..errors import InputError, RunError
 from .evaluation import Evaluation, Evaluator
 
 MAX_FPS = 50
+_ENCODING = [
+    *("-preset", "veryfast", "-crf", "20", "-movflags", "+faststart"),
+    # Unlabelled, ffmpeg writes BT.601 colours, and players read a large video as BT.709.
+    *("-vf", "scale=out_color_matrix=bt709", "-colorspace", "bt709"),
+]
 
 
 class Frame(NamedTuple):
@@ -80,6 +85,7 @@ def record(
     shot.test(evaluator)
     draft = path.with_name(f".{path.stem[:100]}.partial.mp4")
     played: list[Episode] = []
+    written = 0
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.unlink(missing_ok=True)
@@ -95,11 +101,14 @@ def record(
             quality=None,
             macro_block_size=1,
             ffmpeg_log_level="error",
-            output_params=["-preset", "veryfast", "-crf", "20", "-movflags", "+faststart"],
+            output_params=_ENCODING,
         ) as writer:
             for frame in frames(evaluator, shot, episodes, seed, played):
                 writer.append_data(frame.image)
+                written += 1
                 between_frames()
+        if _frames_in(draft) != written:
+            raise OSError("the encoder could not finish it. Is the disk full?")
         draft.replace(path)
     except OSError as error:
         raise RunError(f"Cannot write {path}: {str(error).splitlines()[0]}") from None
@@ -107,3 +116,13 @@ def record(
         with contextlib.suppress(OSError):
             draft.unlink()
     return Evaluation.of(evaluator.agent.env_step, played)
+
+
+def _frames_in(video: Path) -> int:
+    """imageio ignores ffmpeg's exit code, so a failure at the very end shows only in the file."""
+    from imageio_ffmpeg import count_frames_and_secs
+
+    try:
+        return count_frames_and_secs(video)[0]
+    except RuntimeError:
+        return 0

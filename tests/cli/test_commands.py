@@ -3,9 +3,12 @@
 import json
 import os
 import pty
+import resource
 import shlex
 import shutil
+import sys
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import gymnasium
@@ -18,7 +21,7 @@ from tdmpc_tui.envs.suite import suite
 
 from .. import toys
 from ..support import TINY, invoke, logged, start, tdmpc
-from ..terminals import read_all
+from ..terminals import Terminal, read_all
 
 
 def test_piped_train_prints_plain_lines_and_commands_that_work():
@@ -105,6 +108,36 @@ def test_the_video_is_h264_at_the_size_asked_and_lasts_the_simulated_time(finish
     assert len(frames) / facts["fps"] == pytest.approx(steps * 0.01)
     assert frames[0].std() > 10
     assert not np.array_equal(frames[0], frames[-1])
+
+
+def test_a_video_that_the_encoder_cannot_finish_is_an_error_and_replaces_nothing(finished):
+    """ffmpeg holds a short video back until the end, when imageio no longer looks for errors."""
+    Path("kept.mp4").write_text("an earlier video")
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (1000, 1000))
+    env = os.environ | {"MESA_SHADER_CACHE_DISABLE": "true", "MUJOCO_GL": "on"}
+    result = tdmpc("render", "tiny", "-o", "kept.mp4", "--size", "32x32", preexec_fn=limit, env=env)
+    assert (result.returncode, "could not finish" in result.stderr) == (1, True)
+    assert [path.read_text() for path in Path().glob("*.mp4")] == ["an earlier video"]
+
+
+def test_tab_completes_in_a_real_shell(finished):
+    Path("mine.toml").touch()
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    shell = Terminal(["bash", "--norc"], columns=120, PATH=path, HISTFILE="")
+    for program, variable in [("tdmpc", "_TDMPC_COMPLETE"), ("tdmpc-tui", "_TDMPC_TUI_COMPLETE")]:
+        shell.type(f'eval "$({variable}=bash_source {program})"\n')
+    for typed, completed in {
+        "tdmpc tr": "ain",
+        "tdmpc train --preset muzero/conn": "ect-four",
+        "tdmpc train --preset min": "e.toml",
+        "tdmpc train --preset muzero/go --set agent.search.sim": "ulations",
+        "tdmpc eval ti": "ny",
+        "tdmpc eval tiny --set agent.planner.el": "ites",
+        "tdmpc sweep tab": "le-2",
+        "tdmpc-tui ru": "ns/",
+    }.items():
+        shell.type(f"\x15{typed}\t", then=typed + completed)
+    shell.close()
 
 
 def test_runs_lists_a_moved_run(finished, tmp_path):

@@ -16,6 +16,7 @@ from tdmpc_tui.runs.folder import runs_under
 from tdmpc_tui.tui.app import TdmpcApp
 from tdmpc_tui.tui.plots.chart import Chart, Line, PlotOptions
 from tdmpc_tui.tui.plots.drawing import draw_chart
+from tdmpc_tui.tui.runs.watcher import Watcher
 from tdmpc_tui.tui.workspace import Workspace
 
 from .folders import episode, made_up_run
@@ -177,3 +178,10 @@ async def test_evaluate_render_extend_and_watch_a_real_run(runs, finished):
         await pilot.press("1")
         await asyncio.to_thread(psutil.wait_procs, [player], 60)
         assert not players()
+
+
+def test_a_goal_task_has_no_reward_so_its_row_shows_its_evaluations(runs):
+    made_up_run(runs / "goals", 300, task="goals:walker", train_return=0.0, eval_return=0.25)
+    (row,) = Watcher(runs).scan().values()
+    evaluations = [episode(index, 300)["eval/return"] for index in range(29, 300, 30)]
+    assert (row.score, row.trend) == (0.25, evaluations)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 from rich.text import Text
@@ -36,8 +37,7 @@ def _progress(row: Row) -> Text:
 
 
 def _number(title: str, width: int, field: str, show: Callable[[Any], str] = figure) -> Column:
-    def value(row: Row) -> Any:
-        return getattr(row.status, field)
+    value = attrgetter(field)
 
     def cell(row: Row) -> Text:
         return Text("-", MUTED) if value(row) is None else Text(show(value(row)))
@@ -64,12 +64,12 @@ _STEPS = Column(
     lambda row: row.status.env_step,
     right=True,
 )
-_ETA = _number("ETA", 6, "eta", duration)
-_SPEED = _number("Step/s", 7, "speed")
-_RETURN = _number("Return", 7, "train_return")
-_EVAL = _number("Eval", 6, "eval_return")
-_TIME = _number("Time", 7, "seconds", duration)
-_SEED = _number("Seed", 5, "seed", str)
+_ETA = _number("ETA", 6, "status.eta", duration)
+_SPEED = _number("Step/s", 7, "status.speed")
+_RETURN = _number("Return", 7, "score")
+_EVAL = _number("Eval", 6, "status.eval_return")
+_TIME = _number("Time", 7, "status.seconds", duration)
+_SEED = _number("Seed", 5, "status.seed", str)
 _TREND = Column(
     "Trend",
     TREND_POINTS,

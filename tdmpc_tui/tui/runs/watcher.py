@@ -3,12 +3,14 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import ceil, isfinite
 from pathlib import Path
 
 from ...agents.settings import RETURN_PANEL
+from ...config.tasks import GOAL_TASKS
 from ...formatting import printable
 from ...runs.folder import STATUS, Run, runs_under
-from ...runs.metrics import sample_metric
+from ...runs.metrics import Curve, read_metrics, sample_metric
 from ...runs.status import Status
 
 TREND_POINTS = 12
@@ -48,6 +50,12 @@ class Row:
         return self.status.state in ("failed", "crashed")
 
     @property
+    def score(self) -> float | None:
+        """The latest training return or, since a goal task has no reward, its success rate."""
+        status = self.status
+        return status.eval_return if status.task in GOAL_TASKS else status.train_return
+
+    @property
     def progress(self) -> float:
         return min(1.0, self.status.env_step / self.status.steps) if self.status.steps > 0 else 0.0
 
@@ -82,8 +90,18 @@ class Watcher:
         if row and row.metrics_stamp == metrics_stamp:
             return replace(row, status=status, status_stamp=status_stamp)
         name = run.name if run.path == self._root else str(run.path.relative_to(self._root))
-        trend = sample_metric(run.metrics_path, RETURN_PANEL.series[0].tag, TREND_POINTS)
+        trend = _trend(run, status)
         return Row(run, name, status, trend, status_path, status_stamp, metrics_stamp)
+
+
+def _trend(run: Run, status: Status) -> list[float]:
+    trained, evaluated = (series.tag for series in RETURN_PANEL.series)
+    if status.task not in GOAL_TASKS:
+        return sample_metric(run.metrics_path, trained, TREND_POINTS)
+    # Evaluations are too far apart for samples of the file to find them.
+    values = read_metrics(run.metrics_path, evaluated).get(evaluated, Curve()).values
+    newest_first = values[:: -ceil(len(values) / TREND_POINTS) or 1]
+    return [value for value in reversed(newest_first) if isfinite(value)]
 
 
 def log_tail(run: Run, count: int) -> list[str]:
