@@ -61,7 +61,7 @@ def saving_share(folder: Path, held: int) -> dict[str, float]:
 
     def marking(trainer: Trainer) -> list:
         if trainer.envs.env_step < held + 100:  # the replay is filled with no updates owed for it
-            trainer.agent._decisions, spent[0] = 0, 0.0
+            trainer.agent.replay.decisions, spent[0] = 0, 0.0
             marks[:] = [time.perf_counter()]
         return step(trainer)
 
