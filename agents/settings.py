@@ -113,7 +113,8 @@ INTRINSIC_PANEL = Panel("Intrinsic reward", (Series("train/intrinsic_reward", "b
 class AgentConfig(Settings):
     """What the app may ask of any agent without loading it."""
 
-    PANELS: ClassVar[tuple[Panel, Panel, Panel]]
+    # The plots that summarise a run: up to three.
+    PANELS: ClassVar[tuple[Panel, ...]] = (RETURN_PANEL,)
     # Who can choose an action; `Decision.SOURCE` indexes this.
     SOURCES: ClassVar[tuple[str, ...]] = ()
     # Keys, or whole tables, that saved state depends on, so that a resume cannot change them.

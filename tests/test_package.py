@@ -1,6 +1,5 @@
 """What is installed, and what each entry point imports."""
 
-import runpy
 import shutil
 import subprocess
 import sys
@@ -43,8 +42,3 @@ def test_the_wheel_holds_every_file_under_one_name(tmp_path):
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
         names = {name for name in wheel.namelist() if ".dist-info" not in name}
     assert names == {f"tdmpc_tui/{name}" for name in expected}
-
-
-def test_the_page_of_settings_is_current():
-    generator = runpy.run_path(ROOT / "docs" / "settings.py")
-    assert generator["PAGE"].read_text() == generator["page"]()

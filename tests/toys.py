@@ -71,6 +71,16 @@ class Corridor(Toy):
         return self.observe(), self.pay * (self.x == 4), self.x == 4, False, {}
 
 
+class Signs(Toy):
+    """Pays 1 for saying whether the observation is positive."""
+
+    action_space = Discrete(2)
+
+    def step(self, action):
+        right, self.x = action == (self.x > 0), self.np_random.uniform(-1, 1)
+        return self.observe(), float(right), False, False, {}
+
+
 class Faulty(Toy):
     """Fails in a share of its steps or resets, or pays `reward` after `after` steps in all."""
 
@@ -97,5 +107,5 @@ class Unseeded(Constant):
         return np.array([os.urandom(1)[0]], np.float32)
 
 
-for _toy in (Homing, Constant, Cliff, Corridor, Faulty, Unseeded):
+for _toy in (Homing, Constant, Cliff, Corridor, Signs, Faulty, Unseeded):
     gymnasium.register(f"{_toy.__name__}-v0", _toy, max_episode_steps=10)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,12 +44,11 @@ def _essentials(table: Table, run: Run | None) -> Table:
     return settings | ({"init_from": True} if run and run.initial_weights.exists() else {})
 
 
-def group_runs(runs: Iterable[Run]) -> list[RunGroup]:
+def group_runs(configs: Mapping[Run, Config]) -> list[RunGroup]:
     """Runs that differ only in incidentals, in the order of each group's first run.
 
     Different `group` labels keep runs apart. A run with none joins the one label of its config.
     """
-    configs = {run: run.config() for run in runs}
     digests = {run: config_digest(config, run) for run, config in configs.items()}
     labels = defaultdict(set)
     for run, config in configs.items():

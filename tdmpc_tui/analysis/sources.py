@@ -34,22 +34,23 @@ def gather(sources: Iterable[str], baselines: Iterable[str], metric: str) -> lis
 
 
 def _from_runs(runs: Iterable[Run], metric: str) -> list[Group]:
-    traces = {}
+    configs, traces = {}, {}
     for run in runs:
         try:
-            seed, curve = run.config().seed, read_metrics(run.metrics_path, metric).get(metric)
+            config, curve = run.config(), read_metrics(run.metrics_path, metric).get(metric)
         except InputError as error:
             log.warning("Left out: %s", error)
             continue
-        if curve and (trace := Trace.of(seed, curve.steps, curve.seconds, curve.values)).steps.size:
-            traces[run] = trace
+        trace = curve and Trace.of(config.seed, curve.steps, curve.seconds, curve.values)
+        if trace and trace.steps.size:
+            configs[run], traces[run] = config, trace
         else:
             log.warning("Left out: %s has not logged %s.", run.name, metric)
     return [
         Group(
             group.name, group.task, tuple(map(traces.__getitem__, group.runs)), False, group.digest
         )
-        for group in group_runs(traces)
+        for group in group_runs(configs)
     ]
 
 

@@ -12,6 +12,8 @@ from .statistics import (
     Array,
     bootstrap_interval,
     central_interval,
+    difference_interval,
+    improvement_interval,
     interquartile_mean,
     probability_of_improvement,
     resample,
@@ -104,7 +106,7 @@ def compare(groups: Sequence[Group], at_end: bool = False) -> list[Comparison]:
         left, right = (_scores(g, g.common_step if at_end else step) for g in (first, second))
         if not (left.size and right.size):
             continue
-        draws, several = (resample(left), resample(right, 1)), min(left.size, right.size) > 1
+        several = min(left.size, right.size) > 1
         comparisons.append(
             Comparison(
                 first.task,
@@ -112,9 +114,9 @@ def compare(groups: Sequence[Group], at_end: bool = False) -> list[Comparison]:
                 second.name,
                 int(step),
                 float(left.mean() - right.mean()),
-                _ends(central_interval(draws[0].mean(1) - draws[1].mean(1)), several),
-                float(probability_of_improvement(left, right)),
-                _ends(central_interval(probability_of_improvement(*draws)), several),
+                _ends(difference_interval(left, right), several),
+                probability_of_improvement(left, right),
+                _ends(improvement_interval(left, right), several),
             )
         )
     return comparisons

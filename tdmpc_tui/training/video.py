@@ -1,6 +1,7 @@
 """Rollouts as frames, and frames as an MP4 that lasts the simulated time."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,8 +36,8 @@ class Shot:
     max_fps: float = MAX_FPS
 
     def stride(self, evaluator: Evaluator) -> int:
-        """Env steps for each frame."""
-        return max(1, round(1 / (evaluator.envs[0].seconds_per_step * self.max_fps)))
+        """Env steps for each frame. A rate that is over `max_fps` only by rounding is allowed."""
+        return math.ceil(0.999 / (evaluator.envs[0].seconds_per_step * self.max_fps))
 
     def fps(self, evaluator: Evaluator) -> float:
         return 1 / (evaluator.envs[0].seconds_per_step * self.stride(evaluator))

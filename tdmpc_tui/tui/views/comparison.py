@@ -22,7 +22,7 @@ def compare(
     traces: Mapping[Run, Trace], names: Mapping[Run, str], axis: Axis, grouped: bool
 ) -> tuple[list[Line], Table]:
     """One line and one row for each config, or if not `grouped` for each run."""
-    groups = group_runs(traces)
+    groups = group_runs({run: run.config() for run in traces})
     if not grouped:
         groups = [
             RunGroup(names[run], group.task, group.settings, group.digest, {run: seed})
