@@ -1,9 +1,11 @@
 """Gathering a report's groups from run folders and CSV files."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from ..config.schema import Config
 from ..errors import InputError
 from ..runs.folder import Run, find_runs, full_path
 from ..runs.metrics import read_metrics
@@ -46,12 +48,28 @@ def _from_runs(runs: Iterable[Run], metric: str) -> list[Group]:
             configs[run], traces[run] = config, trace
         else:
             log.warning("Left out: %s has not logged %s.", run.name, metric)
+    traces |= _ending_together(traces, configs)
     return [
-        Group(
-            group.name, group.task, tuple(map(traces.__getitem__, group.runs)), False, group.digest
-        )
+        Group(group.name, group.task, tuple(traces[run] for run in group.runs), False, group.digest)
         for group in group_runs(configs)
     ]
+
+
+def _ending_together(traces: dict[Run, Trace], configs: dict[Run, Config]) -> dict[Run, Trace]:
+    """Where episodes vary in length, runs with one budget pass it by a few steps more or fewer."""
+    finished = defaultdict(list)
+    for run, config in configs.items():
+        if traces[run].steps[-1] >= config.steps:
+            finished[config.task, config.steps].append(run)
+    aligned = {}
+    for runs in finished.values():
+        end = min(traces[run].steps[-1] for run in runs)
+        for run in runs:
+            trace = traces[run]
+            aligned[run] = Trace.of(
+                trace.seed, trace.steps.clip(max=end), trace.seconds, trace.values
+            )
+    return aligned
 
 
 def _joined(groups: Iterable[Group]) -> list[Group]:

@@ -51,12 +51,17 @@ class Progress:
         self._status.latest, self._status.train_return = means, means["train/return"]
 
     def measure(self, updates: int) -> dict[str, float]:
-        """The speed over the latest readings, so that start-up and compiling are no part of it."""
+        """The speed over the latest readings, so that start-up and compiling are no part of it.
+
+        Nor are the random steps before the first update, which say nothing of what is to come.
+        """
         status, now = self._status, self._clock.seconds()
+        while updates and len(self._readings) > 1 and not self._readings[0][2]:
+            self._readings.popleft()
         then, env_step, updates_then = self._readings[0]
         self._readings.append((now, status.env_step, updates))
         status.speed = speed = (status.env_step - env_step) / (now - then)
-        status.eta = max(0, status.steps - status.env_step) / speed if speed else None
+        status.eta = max(0, status.steps - status.env_step) / speed if speed and updates else None
         if time.monotonic() - self._spoke >= _SECONDS_BETWEEN_LINES:
             self._spoke = time.monotonic()
             log.info("%s", _line(status), extra={"progress": True})

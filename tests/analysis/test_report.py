@@ -17,6 +17,7 @@ from tdmpc_tui.analysis.statistics import bootstrap_interval, interquartile_mean
 from tdmpc_tui.analysis.summary import compare, summarise
 
 from ..support import TINY, invoke, logged
+from ..tui.folders import made_up_run
 
 CSV = "step,reward,seed\n0,1.5,1\n20000,400.5,1\n0,2.5,2\n20000,600.5,2\n"
 
@@ -130,3 +131,12 @@ def test_an_unclear_baseline_is_refused(text, message):
 def test_names_come_back_from_a_csv_as_they_went_in(name):
     write_curves(Path("c.csv"), [group(name, [1, 2])])
     assert read_curves(Path("c.csv"))[0].name == name
+
+
+def test_runs_that_pass_one_budget_by_a_few_steps_are_scored_at_their_ends(runs):
+    for seed, (end, score) in enumerate([(100_001, 10), (100_003, 30)]):
+        run = made_up_run(runs / str(seed), 0, {"seed": seed})
+        lines = [{"env_step": 99_990, "eval/return": 0}, {"env_step": end, "eval/return": score}]
+        run.metrics_path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    (group,) = json.loads(invoke("report", runs, "--json").stdout)["groups"]
+    assert (group["final_mean"], group["longest"]) == (20, group["env_step"])
