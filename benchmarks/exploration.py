@@ -35,6 +35,8 @@ def coverage(envs: VectorEnv, actions: np.ndarray, seed_steps: int) -> tuple[flo
 
 if __name__ == "__main__":
     for config, _ in read_sweep(str(Path(__file__).parent / "sweeps/point-mass.toml")).points():
+        if ledger.holds("exploration", {"seed": config.seed}):
+            continue
         trainer = Trainer(config)
         Saver(run_of(config), 1, replay := trainer.agent.replay).load()
         taken = replay.export_rows(0, replay.end)["action"].cpu().numpy()

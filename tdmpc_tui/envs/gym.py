@@ -1,5 +1,6 @@
 """Gymnasium tasks, the user's own included."""
 
+import logging
 import os
 import sys
 import warnings
@@ -18,6 +19,8 @@ from ..errors import InputError, did_you_mean
 from ..runs.folder import inside_run
 from . import gl
 from .base import ActionBounds, Env, SimulationError
+
+log = logging.getLogger(__name__)
 
 _DEFAULT_FPS = 30
 
@@ -101,6 +104,7 @@ def _make(env_id: str, config: EnvConfig) -> gymnasium.Env:
         kwargs["max_episode_steps"] = config.episode_limit
     try:
         with warnings.catch_warnings(action="ignore"), gl.disabled():
+            _hear_mujoco(env_id)
             env = gymnasium.make(env_id, **kwargs)
             if env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ()):
                 env.close()
@@ -111,6 +115,18 @@ def _make(env_id: str, config: EnvConfig) -> gymnasium.Env:
     except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
         raise InputError(f"Cannot make {env_id}: {error}") from None
     return env
+
+
+def _hear_mujoco(env_id: str) -> None:
+    """Left alone, it prints a deprecation on every load, and leaves a log in the current folder."""
+    entry_point = getattr(gymnasium.registry.get(env_id), "entry_point", "")
+    if "mujoco" in sys.modules or "mujoco" in str(entry_point):
+        import_module("mujoco").set_mju_user_warning(_pass_on)
+
+
+def _pass_on(warning: str) -> None:
+    if "deprecated" not in warning:
+        log.warning("MuJoCo: %s", warning)
 
 
 def _import_users_module(name: str) -> None:

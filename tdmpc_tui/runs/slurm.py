@@ -13,7 +13,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -95,6 +95,7 @@ def _submit_array(runs: Sequence[Run], request: Request, jobs: int | None) -> st
         cpus_per_task=max(run.config().runtime.threads for run in runs) or 1,
         array_parallelism=jobs or len(runs),
         signal_delay_s=_WARNING_SECONDS,
+        wckey=None,  # submitit's own is refused by clusters that check them
         additional_parameters={"requeue": True},
         **given,
     )
@@ -102,7 +103,8 @@ def _submit_array(runs: Sequence[Run], request: Request, jobs: int | None) -> st
         for run, ticket in zip(runs, tickets, strict=True):
             with run.locked() as status:
                 mark_queued(run, status, ticket)
-        submitted = executor.map_array(train_in_job, [str(run.path) for run in runs], tickets)
+        with _outside_any_job():
+            submitted = executor.map_array(train_in_job, [str(run.path) for run in runs], tickets)
     except BaseException as error:
         for run, ticket in zip(runs, tickets, strict=True):
             release(run, ticket, "stopped")
@@ -111,6 +113,20 @@ def _submit_array(runs: Sequence[Run], request: Request, jobs: int | None) -> st
         raise
     (_home() / token / _SUBMITTED).touch()
     return submitted[0].job_id.partition("_")[0]
+
+
+@contextlib.contextmanager
+def _outside_any_job() -> Iterator[None]:
+    """Submitted from an interactive job, a task would inherit that one's cores, memory and id."""
+    from submitit.helpers import clean_env
+
+    if "SLURM_JOB_ID" not in os.environ:
+        yield
+        return
+    users_own = {k: v for k, v in os.environ.items() if k.startswith(("SLURM_CONF", "SBATCH_"))}
+    with clean_env():
+        os.environ.update(users_own)
+        yield
 
 
 def train_in_job(path: str, ticket: Ticket) -> None:

@@ -176,3 +176,10 @@ def test_a_loaded_policy_takes_and_gives_the_tasks_own_types(finished):
     run = tdmpc_tui.train(TINY, task="gym:tests.toys:Homing-v0", steps=20)
     policy, env = tdmpc_tui.load(run.path), gymnasium.make("Homing-v0")
     assert env.action_space.contains(policy(env.reset(seed=0)[0]))
+
+
+def test_gymnasiums_mujoco_tasks_print_nothing_and_leave_nothing_behind():
+    sets = "--set=env.episode_limit=4", "--steps=8"
+    result = tdmpc("train", "--preset", TINY, "--task", "gym:HalfCheetah-v5", *sets)
+    assert (result.returncode, result.stderr, [*Path().iterdir()]) == (0, "", [Path("runs")])
+    assert "WARNING" not in result.stdout

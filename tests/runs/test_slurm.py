@@ -29,9 +29,14 @@ def cluster():
     wait_for(lambda: not slurm("squeue", "--noheader"))  # or the next test would see these jobs
 
 
-def test_an_array_finishes_and_odd_names_stay_text(cluster, _finished):
+def test_an_array_finishes_from_within_a_job_and_odd_names_stay_text(
+    cluster, _finished, monkeypatch
+):
+    monkeypatch.setenv("SLURM_JOB_ID", "999999")
+    monkeypatch.setenv("SLURM_MEM_PER_CPU", "10")  # inherited, srun refuses it beside --mem
     folder = Path("it's $(touch sprung) %j\n#SBATCH --bad")
     options = "--seeds", "1-2", "--runs-dir", folder, "--partition", "usual", "--account", "lab"
+    options += "--mem", "1M"
     result = invoke("sweep", "--preset", TINY, "--slurm", "--time", "5m", "--wait", *options)
     assert result.exit_code == 0, result.output
     assert_same_run(runs_under(folder.absolute())[0], _finished)
