@@ -66,7 +66,8 @@ class Follower:
         if afresh:  # the cursor moves first, and a run that is scrolled past is never loaded
             await asyncio.sleep(_PAINT_SECONDS)
         preview = time.monotonic() + _SECONDS_BETWEEN_PREVIEWS / 4
-        for number, record in enumerate(view.records()):
+        stale = [record for record in view.records() if not record.is_current()]
+        for number, record in enumerate(stale):
             if number:
                 await self._pause()
             record.read_config()

@@ -22,6 +22,7 @@ class Record:
         self.config: Config | None = None
         self.config_error = ""
         self._config_stamp: Stamp | bool = False
+        self._metrics_stamp: Stamp | bool = False  # as of when all of it had been read
         self._metrics = MetricsReader(run.metrics_path, _MAX_POINTS)
 
     @property
@@ -36,6 +37,10 @@ class Record:
     def revision(self) -> object:
         return self, self._metrics.revision, self._config_stamp
 
+    def is_current(self) -> bool:
+        stamps = stamp(self.run.path / CONFIG), stamp(self.run.metrics_path)
+        return stamps == (self._config_stamp, self._metrics_stamp)
+
     def read_config(self) -> None:
         if (current := stamp(self.run.path / CONFIG)) != self._config_stamp:
             self._config_stamp = current
@@ -46,5 +51,7 @@ class Record:
 
     def read_on(self) -> bool:
         """Read a little more, and say whether more remains."""
+        before = stamp(self.run.metrics_path)
         self._metrics.poll(_SLICE_BYTES)
+        self._metrics_stamp = before if self.share_read == 1 else False
         return self.share_read < 1
