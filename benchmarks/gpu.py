@@ -24,7 +24,8 @@ if __name__ == "__main__":
         sys.exit("There is no CUDA card here.")
     if not options.no_tests:
         tests = [Path(__file__).parent.parent / "tests" / name for name in ("agents", "training")]
-        subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "cuda", *tests], check=True)
+        pytest = [sys.executable, "-m", "pytest", "-o", "addopts=-q"]  # one process has the card
+        subprocess.run([*pytest, "-m", "cuda", *tests], check=True)
     for compiling in ("off", "on"):
         settings = ON_GPU | {"runtime.compile": compiling}
         for preset in speed.PRESETS:

@@ -191,5 +191,5 @@ def test_the_papers_games_train_resume_evaluate_and_render_when_scaled_down(name
     assert values[-1] < values[0]
     assert not any("train/dropped_episodes" in line for line in lines)  # as an illegal move would
     path, score = tdmpc_tui.render(run, size=(64, 64))
-    assert len(imageio.imread(path)) == 24
+    assert len(imageio.imread(path)) == (12 if name == "pong" else 24)  # 60 a second, halved
     assert len(score.returns) == 1
