@@ -102,7 +102,7 @@ class Learner(BaseLearner):
         drawn["target"].copy_(target[:, None])
 
     def _step(self) -> Tensor:
-        """The mean squared TD error. Its gradient is written out, which spares autograd a third."""
+        """The mean squared TD error. Writing its gradient out saves autograd three calls."""
         inputs, taken, target = self._batch
         values = self._q.network(inputs)
         error = (values.detach() - target) * taken
