@@ -42,3 +42,26 @@ def test_the_wheel_holds_every_file_under_one_name(tmp_path):
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
         names = {name for name in wheel.namelist() if ".dist-info" not in name}
     assert names == {f"tdmpc_tui/{name}" for name in expected}
+
+
+def test_triton_is_loaded_before_any_gl_library(tmp_path):
+    """The other way round they crash. torch's CPU build has no triton, so this one stands in."""
+    Path("triton.py").write_text("import sys\nassert 'OpenGL.GL' not in sys.modules")
+    assert {"triton", "OpenGL.GL"} <= imported_by(
+        f"sys.path.insert(0, {str(tmp_path)!r})\n"
+        "from tdmpc_tui.config.resolve import resolve\n"
+        "from tdmpc_tui.envs import make_env\n"
+        "make_env('cartpole-swingup', resolve('cartpole-swingup').env, 0).render(16, 16)"
+    )
+
+
+def test_numbas_cache_is_kept_out_of_the_package(tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    imported_by(
+        "from tdmpc_tui.config.resolve import resolve\n"
+        "from tdmpc_tui.training.trainer import Trainer\n"
+        "Trainer(resolve('muzero/cartpole'))\n"
+        "sys.modules['tdmpc_tui.agents.muzero.tree'].exploration_rate(1)"
+    )
+    assert list(tmp_path.glob("tdmpc-tui/*/tree.exploration_rate*"))

@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from importlib import import_module
 
 from ..errors import RunError
 
@@ -55,6 +56,9 @@ def backend() -> str:
             start_new_session=True,
         )
         if probe.returncode == 0:
+            # torch's CUDA build loads it on demand, and its LLVM crashes if Mesa's came first.
+            with suppress(ImportError):
+                import_module("triton")
             return name
         faults[name] = (probe.stderr.strip() or "it crashed").splitlines()[-1]
     tried = "; ".join(f"{name}: {fault}" for name, fault in faults.items())

@@ -1,5 +1,6 @@
 """Building a config's environments and agent, each with a random stream of its own."""
 
+import os
 from enum import IntEnum, auto
 
 from ..agents.common.acceleration import Accelerator
@@ -9,6 +10,7 @@ from ..agents.registry import build_agent
 from ..config.schema import Config
 from ..envs import Env, make_env
 from ..errors import InputError
+from ..runs.folder import full_path
 
 
 class Stream(IntEnum):
@@ -25,6 +27,9 @@ def make_envs(config: Config, count: int) -> list[Env]:
 
 
 def make_agent(config: Config, spec: Spec, accelerator: Accelerator) -> Agent:
+    # Left in site-packages, numba's cache outlives an uninstall, and hides an editable install.
+    caches = full_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(caches / "tdmpc-tui"))
     seed = derive_seed(config.seed, Stream.AGENT)
     try:
         return build_agent(config.agent, spec, config.env.num_envs, seed, accelerator)
