@@ -58,7 +58,7 @@ def theirs(seed: int) -> int:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", default="1-3")
+    parser.add_argument("--seeds", default="1-5")
     torch.set_num_threads(1)
     for seed in parse_seeds(parser.parse_args().seeds):
         for name, entrant in {"tdmpc-tui": ours, "stable-baselines3": theirs}.items():
