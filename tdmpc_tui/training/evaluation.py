@@ -15,8 +15,7 @@ from ..config.resolve import override
 from ..config.schema import Config
 from ..envs import Env
 from ..envs.vector import Episode, VectorEnv
-from ..errors import InputError
-from .parts import Stream, make_agent, make_envs
+from .parts import Stream, make_agent, make_envs, refusing_misfits
 
 if TYPE_CHECKING:
     from .opponents import Opponent
@@ -67,10 +66,8 @@ class Evaluator:
         return self._opponent
 
     def load(self, weights: State, env_step: int) -> None:
-        try:
+        with refusing_misfits(f"The weights do not fit {self.config.task}:"):
             self.agent.load_weights(weights)
-        except ValueError as error:
-            raise InputError(f"The weights do not fit {self.config.task}: {error}.") from None
         self.agent.env_step = env_step
 
     def choose_goal(self, goal: str) -> None:

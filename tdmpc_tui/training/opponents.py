@@ -15,7 +15,7 @@ from ..envs.boards import bots
 from ..envs.boards.env import BoardEnv
 from ..errors import InputError
 from ..runs.folder import find_run
-from .parts import make_agent, make_envs
+from .parts import make_agent, make_envs, refusing_misfits
 from .saving import load_weights
 
 Player = Callable[[Step], Decision]
@@ -81,8 +81,6 @@ class Opponent:
             )
         agent = make_agent(theirs, make_envs(theirs, 1)[0].spec, accelerator)
         weights, agent.env_step = load_weights(run)
-        try:
+        with refusing_misfits(f"{run.name}'s weights do not fit its config:"):
             agent.load_weights(weights)
-        except ValueError as error:
-            raise InputError(f"{run.name}'s weights do not fit its config: {error}.") from None
         return agent

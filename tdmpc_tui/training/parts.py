@@ -1,6 +1,8 @@
 """Building a config's environments and agent, each with a random stream of its own."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum, auto
 
 from ..agents.common.acceleration import Accelerator
@@ -35,3 +37,13 @@ def make_agent(config: Config, spec: Spec, accelerator: Accelerator) -> Agent:
         return build_agent(config.agent, spec, config.env.num_envs, seed, accelerator)
     except UnsupportedTaskError as error:
         raise InputError(f"{config.agent.name} cannot learn {config.task}: {error}.") from None
+
+
+@contextmanager
+def refusing_misfits(complaint: str) -> Iterator[None]:
+    """Saved tensors of other names or shapes are bad input. The cause follows `complaint`."""
+    try:
+        yield
+    except (ValueError, KeyError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"{complaint} {cause}.") from None

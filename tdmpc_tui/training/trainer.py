@@ -13,10 +13,10 @@ from ..agents.common.state import join, part
 from ..agents.core import Decision, State
 from ..config.schema import Config
 from ..envs.vector import VectorEnv
-from ..errors import InputError, RunError
+from ..errors import RunError
 from ..runs.status import Runtime
 from .evaluation import Evaluator
-from .parts import Stream, make_agent, make_envs
+from .parts import Stream, make_agent, make_envs, refusing_misfits
 from .runtime import activate, require_memory, settle
 from .video import Shot
 
@@ -44,10 +44,8 @@ class Trainer:
             Shot().test(self.evaluator())
 
     def start_from(self, weights: State) -> None:
-        try:
+        with refusing_misfits("--init-from needs the same networks, but"):
             self.agent.load_weights(weights)
-        except ValueError as error:
-            raise InputError(f"--init-from needs the same networks, but {error}.") from None
 
     def warm_up(self) -> None:
         self.agent.warm_up()
@@ -114,13 +112,10 @@ class Trainer:
         return {"envs": counters, "losses": self.losses(), "updates": self.updates}, tensors
 
     def load_state(self, values: dict[str, Any], weights: State, tensors: State) -> None:
-        try:
+        with refusing_misfits("The checkpoint does not fit config.toml:"):
             self.agent.load_weights(weights)
             self.agent.load_state(part(tensors, "agent"))
             self.policy.load_state(part(tensors, "policy"))
-        except (ValueError, KeyError) as error:
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise InputError(f"The checkpoint does not fit config.toml: {cause}.") from None
         self.envs.load_state(values["envs"], _arrays(part(tensors, "envs")))
         self.agent.env_step = self.envs.env_step
         extras = _arrays(part(tensors, "decision"))
