@@ -1,25 +1,29 @@
 """The marked runs overlaid, with the seeds of one config as their mean and its interval."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from rich.console import RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from ...analysis.curves import RETURN, Trace
-from ...errors import InputError
 from ...runs.folder import Run
 from ..plots.chart import Chart
 from ..plots.plot import Plot
 from ..runs.watcher import Row
-from ..text import counted, hint, plain
-from ..theme import MUTED, RED
+from ..text import counted, hint
+from ..theme import MUTED
 from .baselines import baseline_lines
 from .charts import RETURNS
 from .metric import ChosenMetricView
+
+if TYPE_CHECKING:
+    from ...config.schema import Config
 
 
 class CompareView(ChosenMetricView):
@@ -63,24 +67,24 @@ class CompareView(ChosenMetricView):
             for run, config, curve in logged
         }
         self._busy = True
-        self.run_worker(self._compare(tag, {run: t for run, t in traces.items() if t.steps.size}))
+        traces = {run: trace for run, trace in traces.items() if trace.steps.size}
+        self.run_worker(self._compare(tag, traces, {run: config for run, config, _ in logged}))
 
-    async def _compare(self, tag: str, traces: Mapping[Run, Trace]) -> None:
+    async def _compare(
+        self, tag: str, traces: Mapping[Run, Trace], configs: Mapping[Run, Config]
+    ) -> None:
         from .comparison import compare  # it loads the config schema, which the first paint skips
 
         workspace, names = self.workspace, {row.run: row.name for row in self.followed()}
         tasks = {row.status.task for row in self.followed()}
-        table: RenderableType
-        try:
-            lines, table = await asyncio.to_thread(
-                compare, traces, names, workspace.options.axis, self.grouped
-            )
-        except InputError as error:  # a run was deleted meanwhile
-            lines, table = [], plain(error, RED)
-        else:
-            if missing := len(names) - len(traces):
-                table.caption = Text(f"Left out: {counted(missing, 'run')} without this metric.")
-                table.caption_justify, table.caption_style = "left", MUTED
+        # A run may have been unmarked or deleted since its curve was taken.
+        traces = {run: trace for run, trace in traces.items() if run in names}
+        lines, table = await asyncio.to_thread(
+            compare, traces, configs, names, workspace.options.axis, self.grouped
+        )
+        if missing := len(names) - len(traces):
+            table.caption = Text(f"Left out: {counted(missing, 'run')} without this metric.")
+            table.caption_justify, table.caption_style = "left", MUTED
         if lines and tag in RETURNS:
             lines += baseline_lines(workspace, tasks)
         chart = Chart(tag, lines, legend=False, when_empty="These runs have not logged it.")

@@ -9,6 +9,7 @@ from rich.text import Text
 from ...analysis.curves import Axis, Group, Trace, band, one_per_seed
 from ...analysis.grouping import RunGroup, differing_settings, group_runs
 from ...analysis.statistics import bootstrap_interval
+from ...config.schema import Config
 from ...runs.folder import Run
 from ..plots.chart import Line
 from ..plots.drawing import own_pens
@@ -19,10 +20,14 @@ _BAND_POINTS = 120
 
 
 def compare(
-    traces: Mapping[Run, Trace], names: Mapping[Run, str], axis: Axis, grouped: bool
+    traces: Mapping[Run, Trace],
+    configs: Mapping[Run, Config],
+    names: Mapping[Run, str],
+    axis: Axis,
+    grouped: bool,
 ) -> tuple[list[Line], Table]:
     """One line and one row for each config, or if not `grouped` for each run."""
-    groups = group_runs({run: run.config() for run in traces})
+    groups = group_runs({run: configs[run] for run in traces})
     if not grouped:
         groups = [
             RunGroup(names[run], group.task, group.settings, group.digest, {run: seed})
