@@ -37,7 +37,9 @@ def test_a_run_of_each_format_and_agent_opens_whole(version, agent, runs):
         restored = {WEIGHTS: trainer.weights(), LEARNER: trainer.state()[1]}
         torch.testing.assert_close(restored, saved_tensors(run), rtol=0, atol=0)
         assert trainer.agent.replay.end == manifest.replay[-1].end
-    assert tdmpc_tui.resume(run, steps=800).status().env_step >= 800
+    # CartPole's episodes end at any step, so its two environments can pass the budget by one.
+    ends = (800, 801) if run.config().task == "gym:CartPole-v1" else (800,)
+    assert tdmpc_tui.resume(run, steps=800).status().env_step in ends
     assert logged(run)[: len(before)] == before
 
 
