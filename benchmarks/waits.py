@@ -46,9 +46,9 @@ def typed(words: str, repeats: int = 1) -> tuple[str, float]:
     return words, seconds([*TDMPC, *words.split()], repeats)
 
 
-def until_a_step(name: str, *words: str) -> float:
+def until_a_step(*words: str) -> float:
     """From starting a command that trains until its run logs a new step."""
-    metrics = Path("runs", name, "metrics.jsonl")
+    metrics = Path("runs/run/metrics.jsonl")
     before, started = metrics.stat().st_size if metrics.exists() else 0, time.perf_counter()
     process = start(*words, "--set=log.every=1", stdout=subprocess.DEVNULL)
     wait_for(lambda: metrics.exists() and metrics.stat().st_size > before)
@@ -74,8 +74,8 @@ def quick() -> Figures:
 
 
 def agent(preset: str) -> Figures:
-    yield "train: first step", until_a_step("run", "train", "--preset", preset, "--name=run")
-    yield "resume: first step", until_a_step("run", "resume", "run", "--steps=10M")
+    yield "train: first step", until_a_step("train", "--preset", preset, "--name=run")
+    yield "resume: first step", until_a_step("resume", "run", "--steps=10M")
     yield from map(typed, ("eval run", "render run"))
     if preset in ("cartpole-swingup", "dog-run"):
         yield typed("render run --size 1920x1080")
@@ -88,7 +88,7 @@ def long_replay() -> Figures:
     sets = f"--set=agent.seed_steps={2 * steps} --set=eval.every=0"
     typed(f"train --preset cartpole-swingup --name run --steps {steps} {sets}")
     assert find_run("run").status().env_step >= steps
-    yield "resume: first step", until_a_step("run", "resume", "run", f"--steps={2 * steps}")
+    yield "resume: first step", until_a_step("resume", "run", f"--steps={2 * steps}")
 
 
 CASES: dict[str, Callable[[], Figures]] = {
@@ -101,7 +101,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE")
     os.environ.pop("TDMPC_RUNS", None)
-    ledger.RESULTS = ledger.RESULTS.absolute()
     for case in parser.parse_args().cases:
         if not ledger.holds("waits", {"case": case}):
             with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):

@@ -17,5 +17,5 @@ class QNetwork(nn.Module):
         self.head = mlp(self.features, [width, width], spec.action_size)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """[M, A]"""
+        """[M, A]. Like `Stack`, it goes round Module.__call__."""
         return self.head.forward(self.encoder.forward(inputs)).float()
