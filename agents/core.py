@@ -20,31 +20,57 @@ if TYPE_CHECKING:
 State = dict[str, "Tensor"]
 Mode = Literal["train", "eval"]
 
+OBSERVATION = "observation"  # the key of an observation that has only one
+
 
 class UnsupportedTaskError(ValueError):
     """The agent cannot handle the task's observations or actions."""
 
 
 @dataclass(frozen=True)
-class Spec:
-    """A task as an agent sees it.
+class ObsSpec:
+    """One key of an observation.
 
-    Observations are float32 vectors, or else `frames` of them stacked oldest first on the channel
-    axis: images as bytes, or a board's planes as float32. Continuous actions lie in [-1, 1]; a
-    discrete one is an index.
+    A vector is [features]. An image or a board is [channels x frames, height, width], with its
+    `frames` stacked oldest first.
     """
 
-    obs_shape: tuple[int, ...]
+    shape: tuple[int, ...]
+    kind: Literal["vector", "image", "board"] = "vector"
+    frames: int = 1
+
+    @property
+    def dtype(self) -> str:
+        return "uint8" if self.kind == "image" else "float32"
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A task's spaces as an agent sees them.
+
+    Continuous actions lie in [-1, 1], and a discrete one is an index.
+    """
+
+    obs: dict[str, ObsSpec]
     action_size: int
     discrete: bool = False
-    frames: int = 0
     action_repeat: int = 1
     can_terminate: bool = False
     two_players: bool = False  # who alternate. A reward is for whoever has just moved
 
     @property
     def pixels(self) -> bool:
-        return self.frames > 0 and not self.two_players
+        """Whether any key is an image."""
+        return any(obs.kind == "image" for obs in self.obs.values())
+
+    @property
+    def obs_shape(self) -> tuple[int, ...]:
+        return self.obs[OBSERVATION].shape
+
+    @property
+    def frames(self) -> int:
+        only = self.obs[OBSERVATION]
+        return only.frames * (only.kind != "vector")
 
 
 @dataclass(frozen=True)
@@ -55,13 +81,13 @@ class Step:
     ignored. A dropped episode is followed by `first` with no `last`.
     """
 
-    obs: ndarray  # [N, ...]
+    obs: dict[str, ndarray]  # each [N, ...]
     reward: ndarray  # [N] the task's own, summed over the action repeat; 0 on `first`
     first: ndarray  # [N]
     last: ndarray  # [N] for any reason, a time limit included
     terminal: ndarray  # [N] a real ending, after which no value remains
     legal: ndarray | None = None  # [N, A] in a task that does not allow every action
-    goal: ndarray | None = None  # [N, ...] an observation to bring about, in a task that sets one
+    goal: dict[str, ndarray] | None = None  # an observation to bring about, in a task that sets one
 
 
 @dataclass(frozen=True)
@@ -133,6 +159,13 @@ class Agent(Stateful, Protocol):
         """Figures for the episode that has just ended in environment `env`."""
 
     def updates_due(self) -> int: ...
+
+    def act(self, step: Step) -> Decision: ...
+
+    def metrics(self) -> dict[str, float]:
+        """The mean of each loss over the updates since the last `reset_metrics`."""
+
+    def reset_metrics(self) -> None: ...
 
     def update(self) -> Mapping[str, Tensor]:
         """One learning step. The scalars stay on the device, valid until the next call."""

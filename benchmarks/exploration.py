@@ -13,7 +13,7 @@ from returns import run_of
 from tdmpc_tui.agents.common.noise import derive_seed
 from tdmpc_tui.config.sweeps import read_sweep
 from tdmpc_tui.envs.vector import VectorEnv
-from tdmpc_tui.training.parts import Stream, make_envs
+from tdmpc_tui.training.factory import Stream, make_envs
 from tdmpc_tui.training.saving import Saver
 from tdmpc_tui.training.trainer import Trainer
 

@@ -20,14 +20,14 @@ import numpy as np
 import torch
 
 from tdmpc_tui.agents.common.acceleration import Accelerator
-from tdmpc_tui.agents.core import Spec
+from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec
 from tdmpc_tui.agents.muzero.config import MuZeroConfig
 from tdmpc_tui.agents.muzero.networks import Networks
 from tdmpc_tui.agents.muzero.planner import Planner
 from tdmpc_tui.agents.muzero.support import unsquash
 from tdmpc_tui.training.timing import seconds_per_call
 
-SPEC, SIMULATIONS, ROUNDS = Spec((16,), 7, discrete=True), 50, 5
+SPEC, SIMULATIONS, ROUNDS = Spec({OBSERVATION: ObsSpec((16,))}, 7, discrete=True), 50, 5
 
 
 def their_search(config: MuZeroConfig, networks: Networks, obs: np.ndarray):

@@ -16,12 +16,12 @@ from .errors import InputError
 from .runs.create import chosen_folder
 from .runs.folder import Run, find_run, full_path
 from .runs.supervisor import Interrupted
-from .training.session import conduct
+from .training.session import run_training
 from .training.starting import prepare
 
 if TYPE_CHECKING:
     from .training.evaluation import Evaluation, Evaluator
-    from .training.trained import TrainedPolicy
+    from .training.inference import TrainedPolicy
 
 PathLike = str | os.PathLike[str]
 Overrides = Mapping[str, Any] | None
@@ -50,7 +50,7 @@ def train(
     config = resolve(source, named_overrides(overrides, **named))
     start = prepare(config, chosen_folder(name, run_dir), resume_if_exists, init_from)
     with _passing_on_signals():
-        conduct(start.run, start.overrides, trainer=start.trainer, started=started)
+        run_training(start.run, start.overrides, trainer=start.trainer, started=started)
     return start.run
 
 
@@ -65,7 +65,7 @@ def resume(
     """Go on with a run. `steps` is the new total."""
     run = find_run(run)
     with _passing_on_signals():
-        conduct(run, named_overrides(overrides, steps=steps, device=device, threads=threads))
+        run_training(run, named_overrides(overrides, steps=steps, device=device, threads=threads))
     return run
 
 
@@ -80,7 +80,7 @@ def load(
 ) -> TrainedPolicy:
     """A run's policy: `policy.reset()`, then `action = policy(observation)`."""
     evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, policy=policy, device=device)
-    from .training.trained import TrainedPolicy
+    from .training.inference import TrainedPolicy
 
     return TrainedPolicy(evaluator, seed)
 
@@ -130,14 +130,14 @@ def render(
         episodes = 1
     named = {"episodes": episodes, "policy": policy, "opponent": opponent, "device": device}
     evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
-    from .training.video import Shot, record
+    from .training.video import Shot, record_video
 
     if goal is not None:
         evaluator.choose_goal(os.fspath(goal))
     shot = Shot(*size, None if camera is None else str(camera))
-    path = path or run.new_video(evaluator.agent.env_step)
+    path = path or run.new_video(evaluator.actor.env_step)
     with contextlib.closing(evaluator):
-        return path, record(evaluator, path, shot, evaluator.config.eval.episodes, seed)
+        return path, record_video(evaluator, path, shot, evaluator.config.eval.episodes, seed)
 
 
 def open_evaluator(
@@ -147,7 +147,7 @@ def open_evaluator(
     run = find_run(run)
     if seed is not None and not 0 <= seed <= MAX_SEED:
         raise InputError(f"seed = {seed}: expected a whole number from 0 to {MAX_SEED}.")
-    from .training.trained import load_evaluator
+    from .training.inference import load_evaluator
 
     named = {key: os.fspath(x) if isinstance(x, os.PathLike) else x for key, x in named.items()}
     evaluator = load_evaluator(run, checkpoint, named_overrides(overrides, **named))

@@ -7,12 +7,12 @@ import time
 from pathlib import Path
 
 import pytest
-import safetensors.torch
 import torch
 from click.testing import CliRunner
 
 from tdmpc_tui.cli import main
 from tdmpc_tui.runs.checkpoints import LEARNER, WEIGHTS, list_checkpoints
+from tdmpc_tui.training.serialization import from_bytes
 
 TINY = Path(__file__).with_name("tiny.toml")
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
@@ -52,7 +52,7 @@ def start(*arguments, **options):
 def saved_tensors(run):
     """Everything in the latest checkpoint but the replay, which the weights depend on anyway."""
     latest = list_checkpoints(run)[0]
-    return {name: safetensors.torch.load(latest.read(name)) for name in (WEIGHTS, LEARNER)}
+    return {name: from_bytes(latest.read(name)) for name in (WEIGHTS, LEARNER)}
 
 
 def assert_same_run(first, second):

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from types import EllipsisType
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
@@ -13,7 +13,6 @@ from torch import Tensor
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _REHEARSALS = 2  # lazy set-up in cuBLAS, cuDNN and autograd must be over before a capture
@@ -37,7 +36,7 @@ class Accelerator:
         return cast(Function, lambda *args: (fast if self.compile else function)(*args))
 
 
-class Routine(Generic[Result]):
+class Routine[Result]:
     """A function that reads and writes only fixed tensors, replayed as a CUDA graph on a GPU.
 
     Noise and schedules reach it through those tensors, so a graph freezes neither. What it

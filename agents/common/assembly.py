@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from ..core import Spec, State, Stateful
+from ..core import Decision, Policy, Spec, State, Stateful, Step
 from ..settings import AgentConfig
 from .acceleration import Accelerator, Routine
 from .inputs import Inputs
@@ -64,6 +64,17 @@ class Assembly:
     replay: RingReplay
     saved: Mapping[str, Stateful] = {}  # whatever else a resumed run must get back
     env_step = 0
+    training_policy: Policy
+    _losses: Mapping[str, Tensor] = {}
+
+    def act(self, step: Step) -> Decision:
+        return self.training_policy(step)
+
+    def metrics(self) -> dict[str, float]:
+        return {tag: float(value) for tag, value in self._losses.items()}
+
+    def reset_metrics(self) -> None:
+        self._losses = {}
 
     def warm_up(self) -> None:
         self.learner.warm_up()
@@ -72,7 +83,8 @@ class Assembly:
         return self.config.updates_by(self.env_step, self.replay.decisions) - self.learner.updates
 
     def update(self) -> Mapping[str, Tensor]:
-        return self.learner.update()
+        self._losses = self.learner.update()
+        return self._losses
 
     def weights(self) -> State:
         return self.networks.state()
@@ -82,12 +94,15 @@ class Assembly:
 
     def state(self) -> State:
         parts = {name: owner.state() for name, owner in self._stateful().items()}
-        return join(**parts) | {"decisions": torch.tensor(self.replay.decisions)}
+        return join(**parts, losses=self._losses) | {
+            "decisions": torch.tensor(self.replay.decisions)
+        }
 
     def load_state(self, state: State) -> None:
         for name, owner in self._stateful().items():
             owner.load_state(part(state, name))
-        self.replay.decisions = int(state["decisions"])
+        self.replay.decisions, self._losses = int(state["decisions"]), part(state, "losses")
 
     def _stateful(self) -> dict[str, Stateful]:
-        return {"learner": self.learner, **self.saved}
+        policy = {"policy": self.training_policy} if hasattr(self, "training_policy") else {}
+        return {"learner": self.learner, **policy, **self.saved}

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..core import Spec, State, Step
+from ..core import OBSERVATION, Spec, State, Step
 from .acceleration import Inlet
 
 Fields = Mapping[str, tuple[tuple[int, ...], torch.dtype]]
@@ -71,7 +71,7 @@ class RingReplay:
         continues = ~step.first
         self._age = np.minimum(self._age + 1, _MAX_AGE) * continues
         self.decisions += int(np.count_nonzero(continues))
-        obs = step.obs[:, -self._channels :]
+        obs = step.obs[OBSERVATION][:, -self._channels :]
         row = {"obs": obs, "age": self._age, "reward": step.reward, "terminal": step.terminal}
         for name, value in (row | own).items():
             self._inlets[name][self.end % self.rows] = value

@@ -1,7 +1,6 @@
 """A network's parameters as one flat tensor, so that a step of Adam or of a target is one op."""
 
 import copy
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -10,10 +9,8 @@ from ..core import State
 from .acceleration import Accelerator
 from .state import join
 
-Network = TypeVar("Network", bound=nn.Module)
 
-
-class Weights(Generic[Network]):
+class Weights[Network: nn.Module]:
     """Owns a network's parameters. `master` is fp32; the network reads a copy in the working dtype.
 
     Casting once for each update, rather than at each use as autocast does, is what makes bf16
@@ -114,7 +111,7 @@ class Adam:
         return {"mean": self._mean, "square": self._square, "steps": self._steps}
 
 
-class Trained(Weights[Network]):
+class Trained[Network: nn.Module](Weights[Network]):
     """A network with its optimiser."""
 
     def __init__(

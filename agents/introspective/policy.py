@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..common.acceleration import Inlet, Routine
 from ..common.noise import Noise
-from ..core import Decision, State, Step
+from ..core import OBSERVATION, Decision, State, Step
 
 
 class EpsilonGreedy:
@@ -26,7 +26,7 @@ class EpsilonGreedy:
 
     def __call__(self, step: Step) -> Decision:
         self._noise.redraw()
-        self._obs[...] = step.obs
+        self._obs[...] = step.obs[OBSERVATION]
         values, *bonuses = self.scores().numpy(force=True)
         explores = self._coin < self._epsilon()
         action = np.where(explores, (self._pick * values.shape[1]).astype(int), values.argmax(1))

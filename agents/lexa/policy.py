@@ -11,7 +11,7 @@ from ..common.noise import Noise
 from ..common.replay import RingReplay
 from ..common.samplers import UniformSampler
 from ..common.state import copy_into
-from ..core import Decision, Mode, State, Step
+from ..core import OBSERVATION, Decision, Mode, State, Step
 from .behaviour import truncated_normal
 from .config import LEXAConfig
 from .networks import Networks
@@ -53,9 +53,9 @@ class AlternatingPolicy:
     def __call__(self, step: Step) -> Decision:
         self._noise.redraw()
         self._episodes += step.first
-        self._obs.copy_(torch.from_numpy(step.obs))
+        self._obs.copy_(torch.from_numpy(step.obs[OBSERVATION]))
         if not self._trains and step.goal is not None:
-            self._goal.copy_(torch.from_numpy(step.goal))
+            self._goal.copy_(torch.from_numpy(step.goal[OBSERVATION]))
         elif self._trains and step.first.any() and self._replay.end:
             row, env, _ = UniformSampler(self._replay).sample(self._noise["goals"])
             starting = torch.from_numpy(step.first)

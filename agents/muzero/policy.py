@@ -7,7 +7,7 @@ import torch
 from numpy import ndarray
 
 from ..common.schedules import linear
-from ..core import Decision, Mode, State, Step
+from ..core import OBSERVATION, Decision, Mode, State, Step
 from .actions import playable
 from .config import MuZeroConfig
 from .networks import Networks
@@ -39,7 +39,7 @@ class SearchPolicy:
         if step.legal is not None:
             legal = playable(step.legal)
         found, logits, offered = self.planner(
-            torch.from_numpy(step.obs), legal, rng, self._explores
+            torch.from_numpy(step.obs[OBSERVATION]), legal, rng, self._explores
         )
 
         branch = self._drawn(found, rng) if self._explores else found.action

@@ -1,14 +1,10 @@
 """Values and rewards as distributions over the integers -S..S, after squashing."""
 
-from typing import TypeVar
-
 import numpy as np
 import torch
 from torch import Tensor
 
 _SLOPE = 0.001
-
-Numbers = TypeVar("Numbers", Tensor, np.ndarray)
 
 
 def squash(x: Tensor) -> Tensor:
@@ -16,7 +12,7 @@ def squash(x: Tensor) -> Tensor:
     return x.sign() * ((x.abs() + 1).sqrt() - 1) + _SLOPE * x
 
 
-def unsquash(y: Numbers) -> Numbers:
+def unsquash[Numbers: (Tensor, np.ndarray)](y: Numbers) -> Numbers:
     """The inverse of h, in a form that loses little in fp32. It has only operators, so that it
     serves torch and the compiled search alike."""
     sign = (y > 0) * 2.0 - 1

@@ -8,7 +8,7 @@ from ..common.acceleration import Accelerator, Routine
 from ..common.assembly import Assembly
 from ..common.noise import derive_seed
 from ..common.replay import RingReplay
-from ..core import Decision, Mode, Spec, State, Step, UnsupportedTaskError
+from ..core import OBSERVATION, Decision, Mode, Spec, State, Step, UnsupportedTaskError
 from .bonus import ScaledBonus
 from .config import TDMPCConfig
 from .learner import Learner
@@ -55,7 +55,7 @@ class TDMPC(Assembly):
         self.learner.warm_up()
 
     def observe(self, step: Step, decision: Decision | None) -> None:
-        self._obs[1] = torch.from_numpy(step.obs)
+        self._obs[1] = torch.from_numpy(step.obs[OBSERVATION])
         self._outcome.copy_(torch.from_numpy(np.stack([step.reward, ~step.first])))
         if decision is not None:
             self._action.copy_(torch.from_numpy(decision.action))

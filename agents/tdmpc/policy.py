@@ -9,7 +9,7 @@ from torch import Tensor
 from ..common.acceleration import Routine
 from ..common.noise import Noise
 from ..common.schedules import linear
-from ..core import Decision, Mode, State, Step
+from ..core import OBSERVATION, Decision, Mode, State, Step
 from . import planner
 from .config import TDMPCConfig
 from .model import SMOOTHING, perturb
@@ -59,7 +59,7 @@ class DualPolicy:
         if self._explores and self._env_step() < self._config.seed_steps:
             action = (self.noise["random"] * 2 - 1).float().cpu().numpy()
             return Decision(action, {Decision.SOURCE: np.full(len(action), RANDOM)})
-        self._obs.copy_(torch.from_numpy(step.obs))
+        self._obs.copy_(torch.from_numpy(step.obs[OBSERVATION]))
         self._first.copy_(torch.from_numpy(step.first))
         self._schedules.copy_(torch.tensor(self._scheduled(self._env_step())))
         result = self.decide().cpu().numpy()

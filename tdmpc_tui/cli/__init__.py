@@ -2,7 +2,7 @@
 
 import click
 
-from . import acting, machine, managing, play, report, sweep, training
+from . import evaluate, machine, managing, play, report, sweep, training
 from .output import Commands
 
 
@@ -19,7 +19,7 @@ def main() -> None:
 
 for _command in (
     *(training.train, training.resume, managing.stop, managing.runs, managing.prune),
-    *(acting.evaluate, acting.render, acting.frames, play.play, sweep.sweep, report.report),
+    *(evaluate.evaluate, evaluate.render, evaluate.frames, play.play, sweep.sweep, report.report),
     *(machine.presets, machine.doctor, machine.bench),
 ):
     main.add_command(_command)

@@ -28,7 +28,7 @@ def play(run: str, second: bool, checkpoint: str, overrides: dict[str, Any], dev
     from .. import api
     from ..envs.boards.env import BoardEnv
     from ..envs.boards.notation import move_names, position_text
-    from ..training.trained import TrainedPolicy
+    from ..training.inference import TrainedPolicy
 
     evaluator, seed = api.open_evaluator(run, checkpoint, None, overrides, device=device)
     agent, game = TrainedPolicy(evaluator, seed), cast(BoardEnv, evaluator.envs[0]).game

@@ -80,7 +80,7 @@ def sweep(
     from ..runs.create import chosen_folder
     from ..runs.folder import runs_folder
     from ..runs.queue import enqueue, revive
-    from ..runs.shares import Limits, demand, this_machine
+    from ..runs.resources import Limits, demand, this_machine
     from ..runs.sweep import prepare, survey
 
     cluster = {option: value for option, value in cluster.items() if value is not None}

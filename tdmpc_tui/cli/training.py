@@ -90,7 +90,7 @@ def resume(
 
 def _go(start: Start, started: float, detach: bool, as_json: bool, queued: bool = False) -> None:
     from ..runs.supervisor import Interrupted
-    from ..training.session import conduct
+    from ..training.session import run_training
     from .display import showing
 
     code = 0
@@ -101,7 +101,7 @@ def _go(start: Start, started: float, detach: bool, as_json: bool, queued: bool 
         display = {} if queued else {"display": functools.partial(showing, err=as_json)}
         try:
             with sparing_stdout(as_json):
-                conduct(
+                run_training(
                     start.run,
                     start.overrides,
                     trainer=start.trainer,

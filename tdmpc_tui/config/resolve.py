@@ -13,8 +13,9 @@ from pydantic_core import ErrorDetails
 from ..agents.registry import AGENTS, config_class
 from ..agents.settings import parse_steps
 from ..errors import InputError, did_you_mean
+from .migration import FORMAT_VERSION, migrate
 from .presets import DEFAULT_RECIPE, is_file_name, load_preset
-from .schema import FORMAT_VERSION, Config
+from .schema import Config
 from .tables import Table, flatten, is_under, merge, nest
 from .tasks import SUITE_TASKS, default_action_repeat, normalize_name, normalize_task
 
@@ -64,6 +65,7 @@ def validate(table: Table) -> Config:
             f"This is run format {version}, but this tdmpc-tui reads only up to format "
             f"{FORMAT_VERSION}. Upgrade tdmpc-tui."
         )
+    table = migrate(table)
     for key, value in flatten(table).items():
         if isinstance(value, float) and not math.isfinite(value):
             raise InputError(f"{key} = {value}: expected a finite number.")

@@ -1,6 +1,6 @@
 """Environments. Each simulator is imported only when a task needs it."""
 
-from ..config.schema import EnvConfig
+from ..config.env import EnvConfig
 from ..config.tasks import ATARI_PREFIX, GAME_PREFIX, GOALS_PREFIX, GYM_PREFIX
 from .base import Env
 

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from ..config.schema import EnvConfig
+from ..config.env import EnvConfig
 from ..errors import import_extra
 from .gym import GymEnv
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.core import Spec
-from ..config.schema import EnvConfig
+from ..agents.core import OBSERVATION, ObsSpec, Spec
+from ..config.env import EnvConfig
 from ..errors import InputError
 
 DEFAULT_EPISODE_LIMIT = 1000
@@ -143,7 +143,8 @@ class Env(ABC):
             raise InputError("env.show_actions needs pixel observations and discrete actions.")
         channels = (3 + config.show_actions) * frames
         shape = (channels, config.image_size, config.image_size) if frames else (state_size,)
-        return Spec(shape, action_size, discrete, frames, config.action_repeat, ends)
+        obs = ObsSpec(shape, "image", frames) if frames else ObsSpec(shape)
+        return Spec({OBSERVATION: obs}, action_size, discrete, config.action_repeat, ends)
 
     def _pixels(self, size: int) -> np.ndarray:
         return self.render(size, size)

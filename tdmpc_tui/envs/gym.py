@@ -14,7 +14,7 @@ import numpy as np
 from gymnasium import spaces
 from PIL import Image, ImageOps
 
-from ..config.schema import EnvConfig
+from ..config.env import EnvConfig
 from ..errors import InputError, did_you_mean
 from ..runs.folder import inside_run
 from . import gl

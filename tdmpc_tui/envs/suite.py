@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..config.schema import EnvConfig
+from ..config.env import EnvConfig
 from ..config.tasks import SUITE_TASKS
 from ..errors import InputError, did_you_mean
 from . import gl

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..agents.core import Step
+from ..agents.core import OBSERVATION, Step
 from ..errors import RunError
 from .base import Env, SimulationError
 
@@ -73,7 +73,11 @@ class VectorEnv:
             _batched(env.legal() for env in self.envs),
             _batched(env.goal() for env in self.envs),
         )
-        return Step(np.array(self._obs), reward, first, last, terminal, legal, goal)
+        obs, goals = (
+            {OBSERVATION: np.array(self._obs)},
+            None if goal is None else {OBSERVATION: goal},
+        )
+        return Step(obs, reward, first, last, terminal, legal, goals)
 
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Counters, and arrays: the latest observations and each episode's actions so far."""

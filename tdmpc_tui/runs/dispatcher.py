@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 from .folder import Run, try_lock
-from .shares import Demand, Share, allot, free_cores
+from .resources import Demand, Share, allot, free_cores
 from .spool import Batch, Slot, Spool
 from .waiting import holds, release
 

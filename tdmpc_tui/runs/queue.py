@@ -14,7 +14,7 @@ from ..errors import InputError
 from .control import require_no_links
 from .files import replace
 from .folder import Run, try_lock
-from .shares import Limits, demand, this_machine
+from .resources import Limits, demand, this_machine
 from .slurm import release_orphans
 from .spool import Batch, Spool
 from .waiting import mark_queued, release

@@ -19,7 +19,7 @@ from pydantic import BaseModel, ConfigDict
 
 from ..errors import InputError
 from .folder import Run, full_path, try_lock
-from .shares import Demand, Share
+from .resources import Demand, Share
 from .waiting import Ticket
 
 

@@ -56,9 +56,9 @@ def _versions() -> str:
 def _device() -> str:
     import torch
 
-    from .runtime import settle
+    from .runtime import resolve_runtime
 
-    runtime = settle(resolve("cartpole-swingup"))
+    runtime = resolve_runtime(resolve("cartpole-swingup"))
     hidden = "CUDA_VISIBLE_DEVICES" in os.environ
     if runtime.device == "cpu" and shutil.which("nvidia-smi") and not hidden:
         raise RuntimeError(
@@ -68,9 +68,9 @@ def _device() -> str:
 
 
 def _precision() -> str:
-    from .runtime import settle
+    from .runtime import resolve_runtime
 
-    return settle(resolve("cartpole-swingup")).precision
+    return resolve_runtime(resolve("cartpole-swingup")).precision
 
 
 def _compiler() -> str:

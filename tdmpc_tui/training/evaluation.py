@@ -15,7 +15,8 @@ from ..config.resolve import override
 from ..config.schema import Config
 from ..envs import Env
 from ..envs.vector import Episode, VectorEnv
-from .parts import Stream, make_agent, make_envs, refusing_misfits
+from .actor import Actor
+from .factory import Stream, check_shapes, make_envs
 
 if TYPE_CHECKING:
     from .opponents import Opponent
@@ -54,7 +55,7 @@ class Evaluator:
         self.envs: list[Env] = make_envs(config, 1)
         # A few episodes never repay compiling.
         self._accelerator = replace(accelerator, compile=False)
-        self.agent = make_agent(self.config, self.envs[0].spec, self._accelerator)
+        self.actor = Actor(self.config, self.envs[0].spec, self._accelerator)
         self._goal: str | None = None
         self._opponent: Opponent | None = None
 
@@ -66,16 +67,15 @@ class Evaluator:
         return self._opponent
 
     def load(self, weights: State, env_step: int) -> None:
-        with refusing_misfits(f"The weights do not fit {self.config.task}:"):
-            self.agent.load_weights(weights)
-        self.agent.env_step = env_step
+        with check_shapes(f"The weights do not fit {self.config.task}:"):
+            self.actor.load(weights, env_step)
 
     def choose_goal(self, goal: str) -> None:
         self.envs[0].choose_goal(goal)
         self._goal = goal
 
     def policy(self, num_envs: int, seed: int) -> Policy:
-        return self.agent.policy("eval", num_envs, derive_seed(seed, Stream.EVAL_POLICY))
+        return self.actor.policy(num_envs, derive_seed(seed, Stream.EVAL_POLICY))
 
     def evaluate(
         self, episodes: int, seed: int, between_steps: Callable[[], None] = lambda: None
@@ -83,7 +83,7 @@ class Evaluator:
         played: list[Episode] = []
         for _ in self.play(episodes, seed, min(episodes, self.envs[0].parallel_trials), played):
             between_steps()
-        return Evaluation.of(self.agent.env_step, played)
+        return Evaluation.of(self.actor.env_step, played)
 
     def play(
         self, episodes: int, seed: int, num_envs: int, played: list[Episode]

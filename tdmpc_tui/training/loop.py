@@ -6,11 +6,12 @@ import logging
 from ..formatting import score
 from ..runs.checkpoints import Manifest
 from ..runs.supervisor import Interrupted, Supervisor
-from .logbook import Logbook
+from .metrics_logger import MetricsLogger
 from .progress import Clock, Progress
-from .saving import Saver, from_bytes
+from .saving import Saver
+from .serialization import from_bytes
 from .trainer import Trainer
-from .video import Shot, record
+from .video import Shot, record_video
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +43,9 @@ class Loop:
 
     def run(self) -> None:
         """Train to the end, or save and raise `Interrupted`."""
-        self._logbook = Logbook(self._run, self._log_lengths, self._status.env_step)
+        self._logger = MetricsLogger(self._run, self._log_lengths, self._status.env_step)
         self._progress = Progress(self._status, self._clock, self._trainer.updates)
-        with contextlib.closing(self._logbook):
+        with contextlib.closing(self._logger):
             try:
                 self._train()
             except Interrupted:
@@ -60,7 +61,7 @@ class Loop:
             if self._due("eval", config.eval.every):
                 self._evaluate()
             if self._due("video", config.video.every):
-                self._film()
+                self._record_video()
             if self._due("checkpoint", config.checkpoint.every):
                 self._save()
             if self._is_over():
@@ -100,6 +101,7 @@ class Loop:
         trainer = self._trainer
         dropped = {"train/dropped_episodes": trainer.envs.dropped} if trainer.envs.dropped else {}
         self._write(trainer.losses() | self._progress.measure(trainer.updates) | dropped)
+        trainer.agent.reset_metrics()
         self._done_at["log"] = self._status.env_step
 
     def _evaluate(self) -> None:
@@ -113,10 +115,12 @@ class Loop:
         self._done_at["eval"], status.eval_return = status.env_step, result.mean
         self._save(eval_return=result.mean)  # so that the best weights are always kept
 
-    def _film(self) -> None:
+    def _record_video(self) -> None:
         path, supervisor = self._run.videos / f"step-{self._status.env_step}.mp4", self._supervisor
         with supervisor.phase("evaluating"), self._clock.paused():
-            record(self._trainer.evaluator(), path, Shot(), 1, self._config.seed, supervisor.check)
+            record_video(
+                self._trainer.evaluator(), path, Shot(), 1, self._config.seed, supervisor.check
+            )
         self._done_at["video"], self._unsaved = self._status.env_step, True
 
     def _save(self, eval_return: float | None = None) -> None:
@@ -128,11 +132,11 @@ class Loop:
             manifest = Manifest(
                 env_step=status.env_step,
                 eval_return=eval_return,
-                logs=self._logbook.sync(),
+                logs=self._logger.sync(),
                 loop=loop | {"eval_return": status.eval_return},
             )
             self._saver.save(manifest, weights, tensors)
         self._unsaved = False
 
     def _write(self, metrics: dict[str, float]) -> None:
-        self._logbook.write(self._status.env_step, self._clock.seconds(), metrics)
+        self._logger.write(self._status.env_step, self._clock.seconds(), metrics)

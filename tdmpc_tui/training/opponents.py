@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from ..agents.common.acceleration import Accelerator
-from ..agents.core import Agent, Decision, Step
+from ..agents.core import OBSERVATION, Decision, Step
 from ..config.schema import Config
 from ..config.tasks import opponent_simulations
 from ..envs import Env
@@ -15,7 +15,8 @@ from ..envs.boards import bots
 from ..envs.boards.env import BoardEnv
 from ..errors import InputError
 from ..runs.folder import find_run
-from .parts import make_agent, make_envs, refusing_misfits
+from .actor import Actor
+from .factory import check_shapes, make_envs
 from .saving import load_weights
 
 Player = Callable[[Step], Decision]
@@ -30,7 +31,7 @@ class Opponent:
     def __init__(self, config: Config, env: Env, accelerator: Accelerator) -> None:
         name, game = config.eval.opponent, cast(BoardEnv, env).game
         self._bot: bots.Bot = bots.random_move
-        self._rival: Agent | None = None
+        self._rival: Actor | None = None
         if simulations := opponent_simulations(name):
             self._bot = bots.mcts(game, simulations)
         elif name == "perfect":
@@ -40,7 +41,7 @@ class Opponent:
 
     def match(self, agent: Player, envs: Sequence[Env], seed: int) -> Player:
         """A player that makes both sides' moves: the agent's on each env's `side`, and ours."""
-        rival = self._rival.policy("eval", len(envs), seed) if self._rival else None
+        rival = self._rival.policy(len(envs), seed) if self._rival else None
         # A rival sees the board in its own way: it may have been trained with another history.
         views = make_envs(self._rival_config, len(envs)) if rival else []
 
@@ -53,7 +54,7 @@ class Opponent:
                     view.follow(board)
                     for view, board in zip(cast(Sequence[BoardEnv], views), boards, strict=True)
                 ]
-                replies = rival(replace(step, obs=np.array(obs))).action
+                replies = rival(replace(step, obs={OBSERVATION: np.array(obs)})).action
             for index, env in enumerate(boards):
                 if env.state.is_terminal():
                     continue
@@ -68,7 +69,7 @@ class Opponent:
 
         return play
 
-    def _load(self, name: str, config: Config, accelerator: Accelerator) -> Agent:
+    def _load(self, name: str, config: Config, accelerator: Accelerator) -> Actor:
         try:
             run = find_run(name)
         except InputError as error:
@@ -79,8 +80,8 @@ class Opponent:
                 f"{run.name} learned {theirs.task} {theirs.env.kwargs}, so it cannot play "
                 f"{config.task} {config.env.kwargs}."
             )
-        agent = make_agent(theirs, make_envs(theirs, 1)[0].spec, accelerator)
-        weights, agent.env_step = load_weights(run)
-        with refusing_misfits(f"{run.name}'s weights do not fit its config:"):
-            agent.load_weights(weights)
-        return agent
+        actor = Actor(theirs, make_envs(theirs, 1)[0].spec, accelerator)
+        weights, env_step = load_weights(run)
+        with check_shapes(f"{run.name}'s weights do not fit its config:"):
+            actor.load(weights, env_step)
+        return actor

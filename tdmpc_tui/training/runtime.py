@@ -11,7 +11,7 @@ import torch
 from ..agents.common.acceleration import Accelerator
 from ..config.schema import Config
 from ..errors import InputError
-from ..runs.shares import usable_cores, within_thread_cap
+from ..runs.resources import usable_cores, within_thread_cap
 from ..runs.status import Runtime
 
 # Compiling takes about a minute and saves about half a millisecond an update.
@@ -19,7 +19,7 @@ _UPDATES_THAT_REPAY_COMPILING = 100_000
 _MALLOC_OPTIONS = {-3: 32 << 20, -1: 256 << 20}  # M_MMAP_THRESHOLD, M_TRIM_THRESHOLD
 
 
-def settle(config: Config, recorded: Runtime | None = None) -> Runtime:
+def resolve_runtime(config: Config, recorded: Runtime | None = None) -> Runtime:
     """What was `recorded` holds on the same hardware, since it decides the last bits of results."""
     asked = config.runtime
     device = _device(asked.device)

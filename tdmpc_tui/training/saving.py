@@ -3,30 +3,16 @@
 import contextlib
 import logging
 
-import safetensors.torch
-
 from ..agents.core import Replay, State
 from ..errors import InputError, RunError
 from ..runs import checkpoints
 from ..runs.checkpoints import LEARNER, WEIGHTS, Checkpoint, Chunk, DamagedError, Manifest
 from ..runs.folder import Run
+from .serialization import from_bytes, to_bytes
 
 log = logging.getLogger(__name__)
 
 _CHUNK_BYTES = 64_000_000
-
-
-def to_bytes(state: State) -> bytes:
-    return safetensors.torch.save(
-        {name: value.to("cpu", copy=True) for name, value in state.items()}
-    )
-
-
-def from_bytes(content: bytes) -> State:
-    try:
-        return safetensors.torch.load(content)
-    except safetensors.SafetensorError as error:
-        raise DamagedError(f"Saved tensors are damaged: {error}.") from None
 
 
 def load_weights(run: Run, which: str | int = "latest") -> tuple[State, int]:

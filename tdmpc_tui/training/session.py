@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 Display = Callable[[Status], AbstractContextManager[Any]]
 
 
-def conduct(
+def run_training(
     run: Run,
     overrides: Mapping[str, Any],
     *,

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass
 class Start:
-    """A run that is ready for `conduct`: a new one and its trainer, or an old one and changes."""
+    """A run that is ready to train: a new one and its trainer, or an old one and changes."""
 
     run: Run
     trainer: Trainer | None = None
@@ -38,7 +38,8 @@ def prepare(
         require_vacant(folder)
     donor = None if init_from is None else find_run(init_from)
 
-    from .saving import load_weights, to_bytes
+    from .saving import load_weights
+    from .serialization import to_bytes
     from .trainer import Trainer
 
     trainer, weights = Trainer(config), None

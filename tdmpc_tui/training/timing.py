@@ -9,13 +9,13 @@ import torch
 
 from ..config.resolve import override
 from ..config.schema import Config
-from .runtime import settle
+from .runtime import resolve_runtime
 from .trainer import Trainer
 
 
 def measure(config: Config, seconds: float) -> dict[str, Any]:
     """The cost of a decision and of an update, and the speed of the loop past its random phase."""
-    runtime = settle(config)
+    runtime = resolve_runtime(config)
     with contextlib.closing(Trainer(override(config, {"agent.seed_steps": 0}), runtime)) as trainer:
         trainer.warm_up()
         trainer.envs.env_step = config.steps  # where schedules are at their ends
@@ -33,7 +33,7 @@ def measure(config: Config, seconds: float) -> dict[str, Any]:
         speed = (trainer.envs.env_step - before) / (time.perf_counter() - started)
         update = seconds_per_call(trainer.update, device, seconds / 4)
         step = trainer.envs.step()
-        act = seconds_per_call(lambda: trainer.policy(step), device, seconds / 4)
+        act = seconds_per_call(lambda: trainer.agent.act(step), device, seconds / 4)
     figures = {"act_ms": 1000 * act / config.env.num_envs, "update_ms": 1000 * update}
     return figures | {"env_steps_per_second": speed} | trainer.runtime.model_dump()
 

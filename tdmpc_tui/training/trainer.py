@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from ..agents.common.noise import derive_seed
 from ..agents.common.state import join, part
@@ -16,8 +15,8 @@ from ..envs.vector import VectorEnv
 from ..errors import RunError
 from ..runs.status import Runtime
 from .evaluation import Evaluator
-from .parts import Stream, make_agent, make_envs, refusing_misfits
-from .runtime import activate, require_memory, settle
+from .factory import Stream, check_shapes, make_agent, make_envs
+from .runtime import activate, require_memory, resolve_runtime
 from .video import Shot
 
 
@@ -25,16 +24,14 @@ class Trainer:
     """Building one checks all that a config cannot tell by itself, and writes nothing."""
 
     def __init__(self, config: Config, recorded: Runtime | None = None) -> None:
-        self.config, self.runtime = config, settle(config, recorded)
+        self.config, self.runtime = config, resolve_runtime(config, recorded)
         self.accelerator = activate(self.runtime, config)
         count, seed = config.env.num_envs, config.seed
         self.envs = VectorEnv(make_envs(config, count), derive_seed(seed, Stream.TRAIN_EPISODES))
         self.agent = make_agent(config, self.envs.spec, self.accelerator)
         require_memory(self.agent.replay.bytes_needed(config.steps), self.accelerator.device)
-        self.policy = self.agent.policy("train", count, derive_seed(seed, Stream.TRAIN_POLICY))
         self._evaluator: Evaluator | None = None
         self._decision: Decision | None = None  # made, and not yet carried out
-        self._losses: Mapping[str, Tensor | float] = {}
         self.updates = 0
         if self.envs.spec.pixels:
             self.envs.envs[0].reset(0)
@@ -44,16 +41,15 @@ class Trainer:
             Shot().test(self.evaluator())
 
     def start_from(self, weights: State) -> None:
-        with refusing_misfits("--init-from needs the same networks, but"):
+        with check_shapes("--init-from needs the same networks, but"):
             self.agent.load_weights(weights)
 
     def warm_up(self) -> None:
         self.agent.warm_up()
-        self.policy.warm_up()
         self.runtime = self.runtime.model_copy(update={"compile": self.accelerator.compile})
 
     def update(self) -> None:
-        self._losses = self.agent.update()
+        self.agent.update()
         self.updates += 1
 
     def step(self) -> list[dict[str, float]]:
@@ -69,15 +65,15 @@ class Trainer:
             | self.agent.episode_metrics(episode.env)
             for episode in self.envs.finished
         ]
-        self._decision = self.policy(step)
+        self._decision = self.agent.act(step)
         if not np.isfinite(self._decision.action).all():
             self.losses()
             raise self._diverged("the action")
         return episodes
 
     def losses(self) -> dict[str, float]:
-        """Those of the latest update. Reading them waits for the device."""
-        self._losses = losses = {tag: float(value) for tag, value in self._losses.items()}
+        """Return the mean losses since the agent's `reset_metrics`. It waits for the device."""
+        losses = self.agent.metrics()
         for tag, value in losses.items():
             if not math.isfinite(value):
                 raise self._diverged(tag)
@@ -93,7 +89,7 @@ class Trainer:
         return weights
 
     def evaluator(self) -> Evaluator:
-        """Holding the present weights."""
+        """Return the evaluator, loaded with the current weights."""
         self._evaluator = self._evaluator or Evaluator(self.config, self.accelerator)
         self._evaluator.load(self.weights(), self.envs.env_step)
         return self._evaluator
@@ -105,22 +101,20 @@ class Trainer:
         decision = {"action": self._decision.action, **self._decision.extras}
         tensors = join(
             agent=self.agent.state(),
-            policy=self.policy.state(),
             envs=_tensors(arrays),
             decision=_tensors(decision),
         )
-        return {"envs": counters, "losses": self.losses(), "updates": self.updates}, tensors
+        return {"envs": counters, "updates": self.updates}, tensors
 
     def load_state(self, values: dict[str, Any], weights: State, tensors: State) -> None:
-        with refusing_misfits("The checkpoint does not fit config.toml:"):
+        with check_shapes("The checkpoint does not fit config.toml:"):
             self.agent.load_weights(weights)
             self.agent.load_state(part(tensors, "agent"))
-            self.policy.load_state(part(tensors, "policy"))
         self.envs.load_state(values["envs"], _arrays(part(tensors, "envs")))
         self.agent.env_step = self.envs.env_step
         extras = _arrays(part(tensors, "decision"))
         self._decision = Decision(extras.pop("action"), extras)
-        self._losses, self.updates = values["losses"], values["updates"]
+        self.updates = values["updates"]
 
     def close(self) -> None:
         self.envs.close()

@@ -72,7 +72,7 @@ def frames(
         env.on_step = None
 
 
-def record(
+def record_video(
     evaluator: Evaluator,
     path: Path,
     shot: Shot,
@@ -116,7 +116,7 @@ def record(
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
-    return Evaluation.of(evaluator.agent.env_step, played)
+    return Evaluation.of(evaluator.actor.env_step, played)
 
 
 def _frames_in(video: Path) -> int:

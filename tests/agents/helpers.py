@@ -8,12 +8,12 @@ import pytest
 import torch
 
 from tdmpc_tui.agents.common.acceleration import Accelerator
-from tdmpc_tui.agents.core import Decision, Spec, Step
+from tdmpc_tui.agents.core import OBSERVATION, Decision, ObsSpec, Spec, Step
 from tdmpc_tui.agents.registry import build_agent
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.training.trainer import Trainer
 
-SPEC = Spec(obs_shape=(5,), action_size=2)
+SPEC = Spec({OBSERVATION: ObsSpec((5,))}, 2)
 SMALL = {
     "model": {"latent": 8, "encoder_width": 16, "width": 32},
     "planner": {"samples": 24, "policy_samples": 4, "elites": 6, "iterations": 2},
@@ -70,7 +70,9 @@ def random_step(rng, first=False, spec=SPEC, num_envs=2):
     obs = rng.integers(256, size=shape, dtype=np.uint8) if spec.pixels else rng.normal(size=shape)
     reward = rng.uniform(size=num_envs).astype(np.float32) * (not first)
     no = np.zeros(num_envs, bool)
-    return Step(obs if spec.pixels else obs.astype(np.float32), reward, no | first, no, no)
+    return Step(
+        {OBSERVATION: obs if spec.pixels else obs.astype(np.float32)}, reward, no | first, no, no
+    )
 
 
 def feed(agent, rows, spec=SPEC, num_envs=2, ends=False):

@@ -9,13 +9,13 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from tdmpc_tui.agents.core import Spec
+from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec
 
 from .. import tiny
 from .helpers import PATHS, SPEC, agent_of, assert_kept, feed, random_step, scramble, small_agent
 
-PIXELS = Spec((9, 48, 48), 2, frames=3)
-ENDING = Spec((5,), 2, can_terminate=True)
+PIXELS = Spec({OBSERVATION: ObsSpec((9, 48, 48), "image", 3)}, 2)
+ENDING = Spec({OBSERVATION: ObsSpec((5,))}, 2, can_terminate=True)
 VARIANTS = [
     pytest.param("paper/fish-swim", SPEC, id="paper"),
     pytest.param("humanoid-walk", ENDING, id="wide"),
@@ -46,7 +46,10 @@ def test_routines_never_read_a_value_or_touch_the_host(preset, spec):
     assert all(result.is_meta for result in results)
 
 
-DISCRETE, BOARD = Spec((5,), 3, True), Spec((8, 6, 7), 7, True, 2, two_players=True)
+DISCRETE, BOARD = (
+    Spec({OBSERVATION: ObsSpec((5,))}, 3, True),
+    Spec({OBSERVATION: ObsSpec((8, 6, 7), "board", 2)}, 7, True, two_players=True),
+)
 SEARCH = "learner.step policy.planner.root policy.planner.imagine"
 BONUSES = "absorb learner.step bonus.source.step"
 
@@ -60,7 +63,11 @@ BONUSES = "absorb learner.step bonus.source.step"
         (*tiny.CARTPOLE, DISCRETE, SEARCH),
         (*tiny.GAME, BOARD, SEARCH),
         (*tiny.SAMPLED, SPEC, SEARCH),
-        (*tiny.POINT_MASS, Spec((3, 32, 32), 2, frames=1), "learner.step policy.decide"),
+        (
+            *tiny.POINT_MASS,
+            Spec({OBSERVATION: ObsSpec((3, 32, 32), "image", 1)}, 2),
+            "learner.step policy.decide",
+        ),
         (*tiny.WALKER, SPEC, "learner.step policy.decide"),
     ],
 )

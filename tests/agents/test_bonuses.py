@@ -12,21 +12,23 @@ from tdmpc_tui.agents.bonuses.disagreement import Ensemble, spread
 from tdmpc_tui.agents.bonuses.episodes import Episodes, successes
 from tdmpc_tui.agents.common.acceleration import Accelerator
 from tdmpc_tui.agents.common.replay import RingReplay
-from tdmpc_tui.agents.core import Spec, Step
+from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec, Step
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.errors import InputError
 
 from .helpers import feed, small_agent
 
 CPU = torch.device("cpu")
-SPEC = Spec((1,), 2, discrete=True)
+SPEC = Spec({OBSERVATION: ObsSpec((1,))}, 2, discrete=True)
 
 
 def play(replay, observer, places, action, reward):
     """One episode through `places`, always with one action, and paid at its end."""
     for index, place in enumerate(places):
         first, last = np.array([index == 0]), np.array([index == len(places) - 1])
-        step = Step(np.float32([[place]]), np.float32(reward * last), first, last, last)
+        step = Step(
+            {OBSERVATION: np.float32([[place]])}, np.float32(reward * last), first, last, last
+        )
         replay.add(step, action=np.array([action]))
         observer.observe(step)
 

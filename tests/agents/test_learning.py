@@ -27,7 +27,9 @@ def trained(toy, steps, settings, preset="recipes/tuned"):
 
 def scores(trainer, selection):
     evaluator = trainer.evaluator()
-    evaluator.agent.config = evaluator.agent.config.model_copy(update={"selection": selection})
+    evaluator.actor._agent.config = evaluator.actor._agent.config.model_copy(
+        update={"selection": selection}
+    )
     return evaluator.evaluate(10, seed=5).returns
 
 

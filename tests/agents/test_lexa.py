@@ -7,7 +7,7 @@ from scipy.stats import truncnorm
 
 from tdmpc_tui.agents.common.acceleration import Accelerator
 from tdmpc_tui.agents.common.networks import seeded
-from tdmpc_tui.agents.core import Spec
+from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec
 from tdmpc_tui.agents.lexa import losses
 from tdmpc_tui.agents.lexa.behaviour import truncated_normal
 from tdmpc_tui.agents.lexa.coders import coders
@@ -15,7 +15,7 @@ from tdmpc_tui.agents.lexa.config import LEXAConfig, WorldConfig
 from tdmpc_tui.agents.lexa.distances import TemporalDistance
 from tdmpc_tui.agents.lexa.learner import Goals
 from tdmpc_tui.agents.lexa.world import Gaussian
-from tdmpc_tui.training.trained import TrainedPolicy
+from tdmpc_tui.training.inference import TrainedPolicy
 
 from ..support import DEVICES
 from ..tiny import SMALL_LEXA, WALKER
@@ -52,7 +52,9 @@ def test_actions_follow_a_truncated_normal():
 
 @pytest.mark.parametrize("side", [16, 32, 64, 128])
 def test_images_come_back_at_their_own_size(side):
-    encoder, decoder, size = coders(WorldConfig(channels=2), Spec((3, side, side), 1, frames=1))
+    encoder, decoder, size = coders(
+        WorldConfig(channels=2), Spec({OBSERVATION: ObsSpec((3, side, side), "image", 1)}, 1)
+    )
     assert encoder(torch.zeros(2, 3, side, side)).shape == (2, size)
     assert decoder(torch.zeros(2, 250)).shape == (2, 3, side, side)
 

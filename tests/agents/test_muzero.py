@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tdmpc_tui.agents.common.samplers import Starts
-from tdmpc_tui.agents.core import Spec, Step
+from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec, Step
 from tdmpc_tui.agents.muzero import fused
 from tdmpc_tui.agents.muzero.support import Support, squash, unsquash
 
@@ -42,13 +42,15 @@ def test_the_best_distribution_for_a_value_decodes_to_it(value):
 
 def batch_from(rewards, terminal, two_players, **settings):
     """The slice that starts at the beginning of one episode, in which every search found 100."""
-    spec = Spec((1,), 2, discrete=True, two_players=two_players)
+    spec = Spec({OBSERVATION: ObsSpec((1,))}, 2, discrete=True, two_players=two_players)
     sizes = {"agent": {"unroll": 6, "batch_size": 1, **settings}}
     agent = agent_of("recipes/muzero-game", SMALL_MUZERO | {"agent.unroll": 6} | sizes, spec, 1)
     made = {"action": [1], "candidates": [[0, 1]], "shares": [[0.25, 0.75]], "value": [100]}
     for index, reward in enumerate([0, *rewards, 0, 7]):  # and the next episode begins
         first, last = np.array([index in (0, len(rewards) + 1)]), np.array([index == len(rewards)])
-        step = Step(np.float32([[index]]), np.float32([reward]), first, last, last & terminal)
+        step = Step(
+            {OBSERVATION: np.float32([[index]])}, np.float32([reward]), first, last, last & terminal
+        )
         agent.replay.add(step, **{name: np.array(x) for name, x in made.items()})
     zero = torch.zeros(1, dtype=torch.long)
     return agent.learner.batch(Starts(zero, zero, torch.ones(1)))
@@ -100,7 +102,7 @@ def test_self_play_solves_a_small_nim():
 
 @pytest.mark.parametrize("discrete", [True, False])
 def test_the_fused_step_searches_as_the_torch_model_does(discrete, monkeypatch):
-    agent = agent_of("muzero/cartpole", {}, Spec((5,), 3, discrete))
+    agent = agent_of("muzero/cartpole", {}, Spec({OBSERVATION: ObsSpec((5,))}, 3, discrete))
     scramble(agent)
     step, found = random_step(np.random.default_rng(0), True, num_envs=5), []
     for fast in (True, False):

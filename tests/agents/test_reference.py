@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from tdmpc_tui.agents.core import Decision
+from tdmpc_tui.agents.core import OBSERVATION, Decision
 
 from ..reference import Networks, Reference
 from .helpers import PATHS, SPEC, assert_kept, feed, random_step, scramble, small_agent
@@ -41,7 +41,7 @@ def test_decisions_agree_as_the_schedules_advance(accelerator):
             for index in range(5):
                 step = random_step(rng, first=index == 0)
                 decision = policy(step)
-                obs, noise = torch.from_numpy(step.obs[1]), draws_of(policy, 1)
+                obs, noise = torch.from_numpy(step.obs[OBSERVATION][1]), draws_of(policy, 1)
                 action, by_ddpg = plain.act(
                     obs, index == 0, noise, std, horizon, epsilon, mode == "train"
                 )

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tdmpc_tui.agents.common.normalizer import Normalizer, RunningMean
 from tdmpc_tui.agents.common.replay import RingReplay
 from tdmpc_tui.agents.common.samplers import PrioritizedSampler, Starts, UniformSampler
-from tdmpc_tui.agents.core import Spec, Step
+from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec, Step
 
 CPU, ENVS = torch.device("cpu"), 2
 SAMPLERS = [UniformSampler, lambda replay: PrioritizedSampler(replay, 0.6, 0.4)]
@@ -25,7 +25,9 @@ def add(replay, first, pixels=False):
     labels = np.array([label(replay.end, env) for env in range(ENVS)], np.float32)
     obs = np.tile(labels.astype(np.uint8)[:, None, None, None], (1, 9, 1, 1))
     no = np.zeros(ENVS, bool)
-    replay.add(Step(obs if pixels else labels[:, None], labels, np.array(first), no, no))
+    replay.add(
+        Step({OBSERVATION: obs if pixels else labels[:, None]}, labels, np.array(first), no, no)
+    )
 
 
 def even_draws(count=48):
@@ -38,7 +40,7 @@ def even_draws(count=48):
 def test_slices_are_consecutive_and_reach_every_transition(
     make_sampler, history, capacity, horizon
 ):
-    replay = RingReplay(Spec((1,), 1), ENVS, capacity, {}, CPU)
+    replay = RingReplay(Spec({OBSERVATION: ObsSpec((1,))}, 1), ENVS, capacity, {}, CPU)
     sampler, firsts = make_sampler(replay), np.array([(True, True), *history[:40]])
     for first in firsts:
         add(replay, first)
@@ -59,7 +61,9 @@ def test_slices_are_consecutive_and_reach_every_transition(
 
 @given(history=histories, capacity=st.integers(2, 14))
 def test_a_stack_is_rebuilt_from_frames_kept_once(history, capacity):
-    replay = RingReplay(Spec((9, 1, 1), 1, frames=3), ENVS, capacity, {}, CPU)
+    replay = RingReplay(
+        Spec({OBSERVATION: ObsSpec((9, 1, 1), "image", 3)}, 1), ENVS, capacity, {}, CPU
+    )
     stacks = {}
     for row, first in enumerate([(True, True), *history[:40]]):
         add(replay, first, pixels=True)
@@ -75,7 +79,9 @@ def test_a_stack_is_rebuilt_from_frames_kept_once(history, capacity):
 
 @given(rows=st.integers(2, 40), cut=st.integers(1, 7))
 def test_exported_rows_rebuild_the_replay(rows, cut):
-    original, copy = (RingReplay(Spec((1,), 1), ENVS, 14, {}, CPU) for _ in range(2))
+    original, copy = (
+        RingReplay(Spec({OBSERVATION: ObsSpec((1,))}, 1), ENVS, 14, {}, CPU) for _ in range(2)
+    )
     for row in range(rows):
         add(original, (row % 5 == 0, row == 0))
     for start in range(original.start, original.end, cut):
@@ -87,7 +93,7 @@ def test_exported_rows_rebuild_the_replay(rows, cut):
 
 
 def test_priorities_set_the_chances_and_weights_undo_them():
-    replay = RingReplay(Spec((1,), 1), ENVS, 100, {}, CPU)
+    replay = RingReplay(Spec({OBSERVATION: ObsSpec((1,))}, 1), ENVS, 100, {}, CPU)
     sampler = PrioritizedSampler(replay, exponent=0.5, importance_exponent=1.0)
     for row in range(3):
         add(replay, (row == 0,) * ENVS)

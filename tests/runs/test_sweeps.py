@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from tdmpc_tui import InputError
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.config.sweeps import Sweep, read_sweep
-from tdmpc_tui.runs import shares
+from tdmpc_tui.runs import resources
 from tdmpc_tui.runs.folder import Run, runs_under
-from tdmpc_tui.runs.shares import Limits, Machine, allot, demand
+from tdmpc_tui.runs.resources import Limits, Machine, allot, demand
 
 from ..queues import dispatchers
 from ..support import TINY, assert_same_run, invoke, wait_for
@@ -138,7 +138,7 @@ def test_shares_fill_the_machine_and_never_exceed_it(cores, gpus, each, big):
 
 
 def test_cuda_visible_devices_is_honoured(monkeypatch):
-    monkeypatch.setattr(shares, "_count_gpus", lambda: 8)
+    monkeypatch.setattr(resources, "_count_gpus", lambda: 8)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,3,6")
-    wanted = demand(resolve("fish-swim"), None, shares.this_machine(), Limits(gpus=(0, 2)), 1)
+    wanted = demand(resolve("fish-swim"), None, resources.this_machine(), Limits(gpus=(0, 2)), 1)
     assert wanted.gpus == ("5", "6")

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.core import Spec
-from ...config.schema import EnvConfig
+from ...agents.core import OBSERVATION, ObsSpec, Spec
+from ...config.env import EnvConfig
 from ...errors import InputError
 from ..base import Env, SimulationError
 from .games import load_game, pyspiel
@@ -33,7 +33,8 @@ class BoardEnv(Env):
         self._shape = (shape[0] + 1, *shape[1:]) if frames else (int(np.prod(shape)) + 1,)
         stacked = (self._shape[0] * (frames or 1), *self._shape[1:])
         A = self.game.num_distinct_actions()
-        self.spec = Spec(stacked, A, True, frames, can_terminate=True, two_players=True)
+        obs = ObsSpec(stacked, "board", frames) if frames else ObsSpec(stacked)
+        self.spec = Spec({OBSERVATION: obs}, A, True, can_terminate=True, two_players=True)
 
     @property
     def side(self) -> int:

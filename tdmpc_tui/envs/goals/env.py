@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ...config.schema import EnvConfig
+from ...config.env import EnvConfig
 from ...config.tasks import normalize_name
 from ...errors import InputError, did_you_mean
 from ..suite import SuiteEnv

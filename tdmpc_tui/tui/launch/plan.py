@@ -15,7 +15,7 @@ from ...config.tasks import GYM_PREFIX
 from ...errors import InputError
 from ...runs.create import chosen_folder
 from ...runs.folder import CONFIG, Run
-from ...runs.shares import Limits, demand, this_machine
+from ...runs.resources import Limits, demand, this_machine
 from ..forms import Plan, Values, assignments, options
 from ..text import counted, short_path
 

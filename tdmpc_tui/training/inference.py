@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..agents.core import Decision, Step
+from ..agents.core import OBSERVATION, Decision, Step
 from ..config.resolve import override_for_acting
 from ..runs.folder import Run
 from .evaluation import Evaluator
-from .runtime import activate, settle
+from .runtime import activate, resolve_runtime
 from .saving import load_weights
 
 
@@ -20,7 +20,9 @@ def load_evaluator(run: Run, checkpoint: str | int, overrides: Mapping[str, Any]
     device = "cpu" if config.runtime.device == "cpu" else "auto"
     config = override_for_acting(config, {"runtime.device": device, **overrides})
     weights, env_step = load_weights(run, checkpoint)
-    evaluator = Evaluator(config, activate(settle(config, run.recorded_status().runtime), config))
+    evaluator = Evaluator(
+        config, activate(resolve_runtime(config, run.recorded_status().runtime), config)
+    )
     evaluator.load(weights, env_step)
     return evaluator
 
@@ -44,7 +46,7 @@ class TrainedPolicy:
             goal = self._env.goal()
         elif goal is not None:
             goal = self._env.perceive(goal, True)
-        self._goal = None if goal is None else goal[None]
+        self._goal = None if goal is None else {OBSERVATION: goal[None]}
         self._first = True
 
     def __call__(self, observation: Any) -> Any:
@@ -56,4 +58,6 @@ class TrainedPolicy:
         obs, legal = self._env.perceive(observation, self._first), self._env.legal()
         first, no, self._first = np.array([self._first]), np.zeros(1, bool), False
         reward, legal = np.zeros(1, np.float32), None if legal is None else legal[None]
-        return self._policy(Step(obs[None], reward, first, no, no, legal, self._goal))
+        return self._policy(
+            Step({OBSERVATION: obs[None]}, reward, first, no, no, legal, self._goal)
+        )

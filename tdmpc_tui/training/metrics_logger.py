@@ -15,7 +15,7 @@ from ..runs.folder import Run
 _EVENTS = "events.out.tfevents."
 
 
-class Logbook:
+class MetricsLogger:
     def __init__(self, run: Run, lengths: Mapping[str, int], env_step: int) -> None:
         """Go on from a checkpoint at `env_step`, when the log files had these `lengths`."""
         self._run = run

@@ -34,13 +34,16 @@ def make_agent(config: Config, spec: Spec, accelerator: Accelerator) -> Agent:
     os.environ.setdefault("NUMBA_CACHE_DIR", str(caches / "tdmpc-tui"))
     seed = derive_seed(config.seed, Stream.AGENT)
     try:
-        return build_agent(config.agent, spec, config.env.num_envs, seed, accelerator)
+        agent = build_agent(config.agent, spec, config.env.num_envs, seed, accelerator)
     except UnsupportedTaskError as error:
         raise InputError(f"{config.agent.name} cannot learn {config.task}: {error}.") from None
+    policy_seed = derive_seed(config.seed, Stream.TRAIN_POLICY)
+    agent.training_policy = agent.policy("train", config.env.num_envs, policy_seed)  # type: ignore[attr-defined]
+    return agent
 
 
 @contextmanager
-def refusing_misfits(complaint: str) -> Iterator[None]:
+def check_shapes(complaint: str) -> Iterator[None]:
     """Saved tensors of other names or shapes are bad input. The cause follows `complaint`."""
     try:
         yield

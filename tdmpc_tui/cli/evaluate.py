@@ -115,7 +115,7 @@ def frames(
     played: list[Any] = []
     with sparing_stdout(True):
         evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
-        facts = {"checkpoint": evaluator.agent.env_step, "fps": shot.fps(evaluator)}
+        facts = {"checkpoint": evaluator.actor.env_step, "fps": shot.fps(evaluator)}
         for frame in frames(evaluator, shot, evaluator.config.eval.episodes, seed, played):
             returns = [episode.total for episode in played]
             line = {"env_step": frame.env_step, "source": frame.source, "returns": returns}
