@@ -3,9 +3,13 @@
 import math
 from collections.abc import Mapping
 
+from .config.tasks import GOAL_TASKS
+
 
 def printable(text: str) -> str:
     """Text with its control codes spelt out, so that none reaches the terminal."""
+    if text.isprintable():
+        return text
     return "".join(
         char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text
     )
@@ -31,10 +35,21 @@ def score(mean: float, std: float) -> str:
     return f"{mean:.{digits}f} ± {std:.{digits}f}"
 
 
+def outcome(task: str, eval_return: float | None, success_rate: float | None = None) -> str:
+    """The latest evaluation in a few words. A goal task has no reward, and is scored by success."""
+    if eval_return is None:
+        return ""
+    if task in GOAL_TASKS:
+        return f"eval success {eval_return:.0%}"
+    success = "" if success_rate is None else f", success {success_rate:.0%}"
+    return f"eval return {eval_return:.{2 if abs(eval_return) <= 1 else 1}f}{success}"
+
+
 def headline(latest: Mapping[str, float]) -> str:
     """The latest episodes in a few words."""
     formats = {
         "train/return": "return {:.1f}",
+        "train/success_rate": "success {:.0%}",
         "train/intrinsic_reward": "intrinsic {:.3g}",
         "train/mpc_ratio": "MPC {:.0%}",
     }
