@@ -25,7 +25,7 @@ def one_of(*words: str) -> Completer:
 def _presets(ctx: click.Context) -> list[str]:
     from ..config.presets import preset_names
 
-    return preset_names()
+    return preset_names(listed_only=False)
 
 
 def _sweeps(ctx: click.Context) -> list[str]:

@@ -1,4 +1,4 @@
-"""A sweep: presets x arms x values x seeds, from a file and options, as named configs."""
+"""A sweep: presets x tasks x arms x values x seeds, from a file and options, as named configs."""
 
 import hashlib
 import itertools
@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, did_you_mean
-from .presets import PRESETS_DIR, is_file_name
+from .catalog import PRESETS_DIR
+from .presets import is_file_name, locate_preset
 from .resolve import resolve
 from .schema import MAX_SEED, Config
 from .tables import Table, flatten, parse_value, read_toml, split_assignment
 from .tasks import normalize_name
 
 MAX_RUNS = 10_000
-_KEYS = ("description", "presets", "seeds", "steps", "set", "arms")
+_KEYS = ("description", "presets", "tasks", "seeds", "steps", "set", "arms")
 _MAX_TAG = 100
-# One value of KEY=A,B: a comma inside quotes or brackets does not end it.
-_VALUE = re.compile(r"""((?:"[^"]*"|'[^']*'|\[[^\]]*\]|\{[^}]*\}|[^,])*)(?:,|$)""")
+_TOKEN = re.compile(r""""[^"]*"|'[^']*'|.""", re.DOTALL)  # quoted text, or else one character
 
 
 class Point(NamedTuple):
@@ -38,11 +38,16 @@ class Sweep:
     unnamed: frozenset[str] = frozenset()  # a file's fixed keys, which stay out of runs' names
 
     def with_options(
-        self, presets: Iterable[str], seeds: str | None, steps: str | None, sets: Iterable[str]
+        self,
+        presets: Iterable[str],
+        seeds: str | None,
+        steps: str | None,
+        sets: Iterable[str],
+        tasks: Iterable[str] = (),
     ) -> "Sweep":
-        """Options replace what a file says."""
+        """Return the sweep with the command line's options in place of what its file says."""
         values: dict[str, list[Any]] = {}
-        for key, text in map(split_assignment, sets):
+        for key, text in map(split_assignment, [*(f"task={task}" for task in tasks), *sets]):
             values.setdefault(key, []).extend(_split_values(key, text))
         return replace(
             self,
@@ -54,9 +59,9 @@ class Sweep:
         )
 
     def points(self) -> list[Point]:
-        """Every run, seed by seed, so that a sweep cut short has the same seeds in each arm."""
+        """List the runs seed by seed, so that a sweep cut short has the same seeds in each arm."""
         if not self.presets and "task" not in self.values:
-            raise InputError("Name a sweep file or a preset, as in --preset fish-swim --seeds 1-5.")
+            raise InputError("Name a sweep file, a preset or a task, as in --preset fish-swim.")
         axes = [self.presets, self.arms, self.seeds, *self.values.values()]
         if (count := math.prod(max(1, len(axis)) for axis in axes)) > MAX_RUNS:
             raise InputError(f"That is {count:,} runs, and a sweep has at most {MAX_RUNS:,}.")
@@ -95,8 +100,8 @@ def shipped_sweeps() -> list[str]:
 
 
 def read_sweep(name: str) -> Sweep:
-    """A file of the user's, or a shipped sweep by its name."""
-    path = Path(name.strip()).expanduser()
+    """Read a file of the user's, or a shipped sweep by its name."""
+    path = Path(locate_preset(name, Path()))
     if not is_file_name(name):
         clean, shipped = normalize_name(name).removeprefix("sweeps/"), shipped_sweeps()
         if clean not in shipped:
@@ -114,18 +119,22 @@ def read_sweep(name: str) -> Sweep:
 def _from_table(table: Table, folder: Path) -> Sweep:
     for key in table.keys() - _KEYS:
         hint = did_you_mean(key, _KEYS) or " Settings go under [set]."
-        raise InputError(f"a sweep has no key '{key}'.{hint}")
+        raise InputError(f"a sweep has no key '{key:.80}'.{hint}")
     values, arms = table.get("set", {}), table.get("arms", {})
     tables = [values, arms, *(arms.values() if isinstance(arms, dict) else ())]
     if not all(isinstance(part, dict) for part in tables):
         raise InputError("[set] and each [arms.NAME] are tables of settings.")
     lists = {key: _listed(value) for key, value in flatten(values).items()}
+    if "tasks" in table:
+        if "task" in lists:
+            raise InputError("tasks contradicts the task under [set].")
+        lists["task"] = _listed(table["tasks"])
     presets = [str(name) for name in _listed(table.get("presets", []))]
     for key in (key for key, listed in lists.items() if not listed):
         raise InputError(f"{key} has no values.")
     return Sweep(
-        tuple(str(folder / Path(p).expanduser()) if is_file_name(p) else p for p in presets),
-        parse_seeds(",".join(map(str, _listed(table.get("seeds", 1))))),
+        tuple(locate_preset(name, folder) for name in presets),
+        read_seeds(table.get("seeds", 1)),
         table.get("steps"),
         lists,
         {name: flatten(arm) for name, arm in arms.items()},
@@ -133,14 +142,20 @@ def _from_table(table: Table, folder: Path) -> Sweep:
     )
 
 
+def read_seeds(value: Any) -> tuple[int, ...]:
+    """Read a file's seeds: a number, text as `--seeds` takes it, or a list of those."""
+    return parse_seeds(",".join(map(str, _listed(value))))
+
+
 def parse_seeds(text: str, at_most: int = MAX_RUNS) -> tuple[int, ...]:
-    """`1-3,7` as (1, 2, 3, 7)."""
+    """Read `1-3,7` as (1, 2, 3, 7)."""
     seeds: dict[int, None] = {}
-    for part in re.sub(r"\s*(-|\u2013|\.\.)\s*", "-", text).replace(",", " ").split() or [text]:
+    joined = re.sub(r" ?(-|\u2013|\.\.) ?", "-", " ".join(text.split()))
+    for part in joined.replace(",", " ").split() or [text]:
         match = re.fullmatch(r"(\d{1,10})(?:-(\d{1,10}))?", part)
         span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
         if not span or span[-1] > MAX_SEED:
-            raise InputError(f"'{part}' is not a seed or a range of seeds, as in 1-3,7.")
+            raise InputError(f"'{part:.40}' is not a seed or a range of seeds, as in 1-3,7.")
         if len(seeds) + len(span) > at_most:
             raise InputError(f"That is more seeds than the limit of {at_most:,} runs.")
         seeds |= dict.fromkeys(span)
@@ -148,13 +163,21 @@ def parse_seeds(text: str, at_most: int = MAX_RUNS) -> tuple[int, ...]:
 
 
 def _split_values(key: str, text: str) -> list[Any]:
-    parts = [part.strip() for part in _VALUE.findall(text) if part.strip()]
+    """Split `A,B` at the commas that lie outside quotes and brackets."""
+    parts, depth = [""], 0
+    for token in _TOKEN.findall(text):
+        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        if token == "," and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += token
+    parts = [part.strip() for part in parts if part.strip()]
     if not parts or any(re.fullmatch(r"0\d+", part) for part in parts):
         raise InputError(
-            f"{key}={text} is not a list of values, as in A,B. Numbers take a decimal point, "
+            f"{key}={text:.80} is not a list of values, as in A,B. Numbers take a decimal point, "
             "and no thousands separators."
         )
-    return [parse_value(part) for part in parts]
+    return [parse_value(part, key) for part in parts]
 
 
 def _listed(value: Any) -> list[Any]:
@@ -162,7 +185,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _tag(words: list[str]) -> str:
-    """A digest stands in for whatever the folder's name would lose."""
+    """Join words for a folder's name, adding a digest if any character had to be left out."""
     exact = "-".join(words).replace(" ", "-")
     safe = re.sub(r"[^\w.-]+", "-", exact).encode()[:_MAX_TAG].decode(errors="ignore")
     digest = hashlib.sha256(exact.encode(errors="replace")).hexdigest()[:6]

@@ -10,18 +10,25 @@ from ..agents.settings import parse_float
 from ..errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
+MAX_DEPTH = 32
+MAX_DIGITS = 100
+
+_TOO_DEEP = f"is nested too deeply: the limit is {MAX_DEPTH} levels"
+_TOO_LONG = f"holds a number of more than {MAX_DIGITS} digits"
 
 Table = dict[str, Any]
 
 
 def read_toml(path: Path) -> Table:
+    if "\0" in str(path):
+        raise InputError(f"{str(path)!r} cannot be the name of a file.")
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise InputError(f"{path} is over the limit of 1 MB for a config file.")
         text = content.decode("utf-8-sig")
-        return tomllib.loads(text, parse_float=parse_float)
+        return _parse_toml(text, str(path))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -33,12 +40,34 @@ def read_toml(path: Path) -> Table:
         raise InputError(
             f'{path} is not valid TOML: {error}, in {line[:80]!a}. Write as in steps = "100k".'
         ) from None
+
+
+def _parse_toml(text: str, source: str) -> Table:
+    try:
+        table = tomllib.loads(text, parse_float=parse_float)
+    except tomllib.TOMLDecodeError:
+        raise
     except RecursionError:
-        raise InputError(f"{path} is nested too deeply.") from None
+        raise InputError(f"{source} {_TOO_DEEP}.") from None
+    except ValueError:  # from `int`, which refuses thousands of digits
+        raise InputError(f"{source} {_TOO_LONG}.") from None
+    _check_size(table, source)
+    return table
+
+
+def _check_size(value: Any, source: str, depth: int = 0) -> None:
+    """Refuse what later code could neither recurse through nor print."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"{source} {_TOO_DEEP}.")
+    if isinstance(value, int) and abs(value) >= 10**MAX_DIGITS:
+        raise InputError(f"{source} {_TOO_LONG}.")
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            _check_size(item, source, depth + 1)
 
 
 def merge(base: Mapping[str, Any], *overlays: Mapping[str, Any]) -> Table:
-    """`base` with each overlay laid over it, table by table."""
+    """Return `base` with each overlay laid over it, table by table."""
     merged = dict(base)
     for overlay in overlays:
         for key, value in overlay.items():
@@ -49,9 +78,10 @@ def merge(base: Mapping[str, Any], *overlays: Mapping[str, Any]) -> Table:
 
 
 def nest(dotted: Mapping[str, Any]) -> Table:
-    """`{"a.b": 1}` as `{"a": {"b": 1}}`."""
+    """Turn `{"a.b": 1}` into `{"a": {"b": 1}}`."""
     table: Table = {}
     for key, value in dotted.items():
+        _check_size(value, f"The setting {key:.60}", depth=key.count(".") + 1)
         for part in reversed(key.split(".")):
             value = {part: value}
         table = merge(table, value)
@@ -59,7 +89,7 @@ def nest(dotted: Mapping[str, Any]) -> Table:
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Table:
-    """`{"a": {"b": 1}}` as `{"a.b": 1}`."""
+    """Turn `{"a": {"b": 1}}` into `{"a.b": 1}`."""
     flat: Table = {}
     for key, value in table.items():
         if isinstance(value, Mapping):
@@ -74,8 +104,8 @@ def is_under(key: str, roots: Iterable[str]) -> bool:
     return any(key == root or key.startswith(f"{root}.") for root in roots)
 
 
-def parse_value(text: str) -> Any:
-    """A value typed on the command line: as TOML reads it, or else as plain text."""
+def parse_value(text: str, key: str = "a setting") -> Any:
+    """Read a value typed on the command line: as TOML reads it, or else as plain text."""
     text = text.strip()
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
@@ -84,18 +114,18 @@ def parse_value(text: str) -> Any:
     if "\n" in text or ("#" in text and text[0] not in "\"'[{"):
         return text
     try:
-        return tomllib.loads(f"value = {text}", parse_float=parse_float)["value"]
-    except (ValueError, RecursionError):
+        return _parse_toml(f"value = {text}", f"The value of {key:.60}")["value"]
+    except tomllib.TOMLDecodeError:
         return text
 
 
 def parse_overrides(assignments: Iterable[str]) -> Table:
-    """`["agent.beta=0.1"]` as `{"agent.beta": 0.1}`."""
-    return {key: parse_value(text) for key, text in map(split_assignment, assignments)}
+    """Turn `["agent.beta=0.1"]` into `{"agent.beta": 0.1}`."""
+    return {key: parse_value(text, key) for key, text in map(split_assignment, assignments)}
 
 
 def split_assignment(assignment: str) -> tuple[str, str]:
     key, equals, text = assignment.partition("=")
     if not equals or not key.strip():
-        raise InputError(f"'{assignment}' is not KEY=VALUE, such as agent.beta=0.1.")
+        raise InputError(f"'{assignment:.200}' is not KEY=VALUE, such as agent.beta=0.1.")
     return key.strip(), text
