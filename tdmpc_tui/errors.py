@@ -16,14 +16,16 @@ class RunError(RuntimeError):
 
 def did_you_mean(name: str, valid: Iterable[str]) -> str:
     """A sentence naming the nearest valid name, with a leading space, or nothing."""
-    nearest = difflib.get_close_matches(name[:200], list(valid), n=1, cutoff=0.4)
+    nearest = difflib.get_close_matches(name[:200], list(valid), n=1)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""
 
 
 def import_extra(module: str, purpose: str, extra: str) -> Any:
+    """Import a module that an extra brings, or refuse with the command that installs it."""
     try:
         return import_module(module)
     except ModuleNotFoundError:
-        raise InputError(
-            f'{purpose} need the extra "{extra}". In the clone, run: pip install ".[{extra}]"'
-        ) from None
+        from .installation import add_extras_command
+
+        command = add_extras_command([extra])
+        raise InputError(f'{purpose} need the extra "{extra}". Run: {command}') from None

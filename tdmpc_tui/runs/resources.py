@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import itertools
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
+from .gpus import is_slice, unusable_gpus, visible_gpus
 
 if TYPE_CHECKING:
     from ..config.schema import Config
@@ -34,6 +34,7 @@ class Machine:
 
     cores: int
     gpus: tuple[str, ...]  # as CUDA_VISIBLE_DEVICES names them
+    unusable: Mapping[str, str] = field(default_factory=dict)  # why torch cannot run on some
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Share:
 
 
 def this_machine() -> Machine:
-    return Machine(usable_cores(), visible_gpus())
+    gpus = visible_gpus()
+    return Machine(usable_cores(), gpus, unusable_gpus(gpus))
 
 
 def usable_cores() -> int:
@@ -69,31 +71,6 @@ def usable_cores() -> int:
 def within_thread_cap(threads: int) -> int:
     cap = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(threads, int(cap))) if cap.isdecimal() else threads
-
-
-def visible_gpus() -> tuple[str, ...]:
-    cards = [str(index) for index in range(_count_gpus())]
-    if not cards or (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        return tuple(cards)
-
-    def exists(name: str) -> bool:
-        return name in cards or name.startswith(("GPU-", "MIG-"))
-
-    # CUDA ignores everything from the first bad name on.
-    return tuple(itertools.takewhile(exists, map(str.strip, listed.split(","))))
-
-
-def _count_gpus() -> int:
-    import pynvml
-
-    try:
-        pynvml.nvmlInit()
-    except pynvml.NVMLError:
-        return 0
-    try:
-        return pynvml.nvmlDeviceGetCount()
-    finally:
-        pynvml.nvmlShutdown()
 
 
 def demand(
@@ -131,8 +108,19 @@ def _gpus_for(device: str, machine: Machine, limits: Limits) -> tuple[str, ...]:
         if ":" in device:
             if index not in allowed:
                 raise InputError(f"--gpus leaves out runtime.device = '{device}'.")
+            if index and any(map(is_slice, machine.gpus)):
+                raise InputError(
+                    f"With MIG, a process sees one GPU, so '{device}' names none. "
+                    f"Use --gpus {index} with the device 'cuda'."
+                )
             allowed = (index,)
-    return tuple(machine.gpus[index] for index in allowed)
+    usable = tuple(machine.gpus[n] for n in allowed if machine.gpus[n] not in machine.unusable)
+    for index in allowed:
+        # A GPU that was asked for is refused, and one that was left to us is passed over.
+        asked_for = limits.gpus or (device != "auto" and not usable)
+        if asked_for and (fault := machine.unusable.get(machine.gpus[index])):
+            raise InputError(f"cuda:{index} cannot be used: {fault}. See `tdmpc doctor`.")
+    return usable
 
 
 def free_cores(cores: int, taken: Sequence[Share]) -> int:

@@ -6,15 +6,14 @@ import shutil
 import sys
 from collections.abc import Callable
 from importlib.metadata import version
-from importlib.util import find_spec
 from typing import NamedTuple
 
+from .. import installation
 from ..config.resolve import resolve
 from ..envs import gl, make_env
+from ..runs.gpus import visible_gpus
 
 _PACKAGES = ("tdmpc-tui", "torch", "dm_control", "mujoco", "gymnasium", "textual")
-_EXTRAS = {"slurm": "submitit", "games": "pyspiel", "atari": "ale_py"}
-_REINSTALL = "Reinstall with: pip install --force-reinstall"
 
 
 class Finding(NamedTuple):
@@ -25,18 +24,21 @@ class Finding(NamedTuple):
 
 
 def examine() -> list[Finding]:
+    def reinstall(*packages: str) -> str:
+        return f"Run: {installation.reinstall_command(*packages)}"
+
     checks: list[tuple[str, Callable[[], str], str]] = [
-        ("versions", _versions, "In the project's folder, run: pip install ."),
+        ("versions", _versions, reinstall()),
         (
             "device",
             _device,
-            "Install a torch built for this driver: https://pytorch.org/get-started",
+            f"For a torch that fits the driver, run: {installation.torch_command()}",
         ),
-        ("precision", _precision, f"{_REINSTALL} torch"),
-        ("compiler", _compiler, "Only torch.compile needs one: sudo apt-get install g++"),
-        ("simulator", _simulator, f"{_REINSTALL} dm_control mujoco"),
+        ("precision", _precision, reinstall("torch")),
+        ("compiler", _compiler, "Training is slower without one: sudo apt-get install g++"),
+        ("simulator", _simulator, reinstall("dm_control", "mujoco")),
         ("gl", gl.backend, "Only videos and pixel tasks need it."),
-        ("encoder", _encoder, f"{_REINSTALL} imageio-ffmpeg"),
+        ("encoder", _encoder, reinstall("imageio-ffmpeg")),
         ("extras", _extras, ""),
     ]
     findings = []
@@ -54,16 +56,13 @@ def _versions() -> str:
 
 
 def _device() -> str:
-    import torch
-
+    from ..devices import gpu_faults
     from .runtime import resolve_runtime
 
     runtime = resolve_runtime(resolve("cartpole-swingup"))
-    hidden = "CUDA_VISIBLE_DEVICES" in os.environ
-    if runtime.device == "cpu" and shutil.which("nvidia-smi") and not hidden:
-        raise RuntimeError(
-            f"an NVIDIA driver is installed, but torch {torch.__version__} sees no GPU"
-        )
+    faults = gpu_faults(len(visible_gpus()))
+    if unusable := [f"cuda:{index}: {fault}" for index, fault in enumerate(faults) if fault]:
+        raise RuntimeError(f"Runs will use {runtime.device}. {'; '.join(unusable)}.")
     return f"{runtime.device}: {runtime.hardware}"
 
 
@@ -93,6 +92,6 @@ def _encoder() -> str:
 
 
 def _extras() -> str:
-    if missing := ",".join(extra for extra, module in _EXTRAS.items() if not find_spec(module)):
-        return f'to add the rest, run in the clone: pip install ".[{missing}]"'
-    return ", ".join(_EXTRAS)
+    if missing := installation.missing_extras():
+        return f"to add {', '.join(missing)}, run: {installation.add_extras_command(missing)}"
+    return "all are installed"
