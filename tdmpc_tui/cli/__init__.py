@@ -2,7 +2,7 @@
 
 import click
 
-from . import evaluate, machine, managing, play, report, sweep, training
+from . import evaluate, machine, managing, play, report, sweep, training, tune
 from .output import Commands
 
 
@@ -20,6 +20,6 @@ def main() -> None:
 for _command in (
     *(training.train, training.resume, managing.stop, managing.runs, managing.prune),
     *(evaluate.evaluate, evaluate.render, evaluate.frames, play.play, sweep.sweep, report.report),
-    *(machine.presets, machine.doctor, machine.bench),
+    *(tune.tune, machine.presets, machine.doctor, machine.bench),
 ):
     main.add_command(_command)

@@ -1,0 +1,1 @@
+"""`tdmpc tune`: a search for settings, whose trials are ordinary runs."""
