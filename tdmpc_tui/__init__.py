@@ -10,14 +10,29 @@ from .errors import InputError, RunError
 
 if TYPE_CHECKING:
     from .api import evaluate, load, render, resume, train
+    from .training.callbacks import Callback, Event
 
-__all__ = ["InputError", "RunError", "evaluate", "load", "render", "resume", "train"]
+__all__ = [
+    "Callback",
+    "Event",
+    "InputError",
+    "RunError",
+    "evaluate",
+    "load",
+    "render",
+    "resume",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:
     """The API is imported on first use, so that `tdmpc --help` need not wait for it."""
     if name not in __all__:
         raise AttributeError(f"module 'tdmpc_tui' has no attribute '{name}'")
+    if name in ("Callback", "Event"):
+        from .training import callbacks
+
+        return getattr(callbacks, name)
     from . import api
 
     return getattr(api, name)

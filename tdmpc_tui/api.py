@@ -6,18 +6,20 @@ import contextlib
 import os
 import signal
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .config.resolve import named_overrides, resolve
 from .config.schema import MAX_SEED
 from .errors import InputError
+from .runs.checkpoints import held_out_seed, was_selected
 from .runs.create import chosen_folder
 from .runs.folder import Run, find_run, full_path
 from .runs.supervisor import Interrupted
+from .training.callbacks import Callback
 from .training.session import run_training
-from .training.starting import prepare
+from .training.starting import Start, prepare
 
 if TYPE_CHECKING:
     from .training.evaluation import Evaluation, Evaluator
@@ -42,15 +44,16 @@ def train(
     run_dir: PathLike | None = None,
     resume_if_exists: bool = False,
     init_from: PathLike | None = None,
+    callbacks: Iterable[Callback] = (),
 ) -> Run:
     """Train as `tdmpc train` does. `overrides` maps dotted keys to values, as `--set` does."""
-    started = time.monotonic()
+    started, callbacks = time.monotonic(), _checked(callbacks)
     named = {"task": task, "steps": steps, "seed": seed, "device": device, "threads": threads}
     source = None if preset is None else os.fspath(preset)
     config = resolve(source, named_overrides(overrides, **named))
     start = prepare(config, chosen_folder(name, run_dir), resume_if_exists, init_from)
     with _passing_on_signals():
-        run_training(start.run, start.overrides, trainer=start.trainer, started=started)
+        run_training(start, started=started, callbacks=callbacks)
     return start.run
 
 
@@ -61,12 +64,14 @@ def resume(
     device: str | None = None,
     threads: int | None = None,
     overrides: Overrides = None,
+    callbacks: Iterable[Callback] = (),
 ) -> Run:
     """Go on with a run. `steps` is the new total."""
-    run = find_run(run)
+    changes = named_overrides(overrides, steps=steps, device=device, threads=threads)
+    start = Start(find_run(run), overrides=changes)
     with _passing_on_signals():
-        run_training(run, named_overrides(overrides, steps=steps, device=device, threads=threads))
-    return run
+        run_training(start, callbacks=_checked(callbacks))
+    return start.run
 
 
 def load(
@@ -96,7 +101,7 @@ def evaluate(
     device: str | None = None,
     overrides: Overrides = None,
 ) -> Evaluation:
-    """Score a checkpoint. With the run's own seed and episodes, the score is the logged one."""
+    """Score a checkpoint. By default that repeats the logged score, but for `best`."""
     named = {"episodes": episodes, "policy": policy, "opponent": opponent, "device": device}
     evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
     with contextlib.closing(evaluator):
@@ -143,7 +148,10 @@ def render(
 def open_evaluator(
     run: PathLike, checkpoint: str | int, seed: int | None, overrides: Overrides, **named: Any
 ) -> tuple[Evaluator, int]:
-    """A checkpoint ready to act, and the seed for it: the run's own unless one is given."""
+    """Return a checkpoint that is ready to act, and its seed: by default the run's own.
+
+    A checkpoint is never scored on the episodes that chose it as the best, or that ended its run.
+    """
     run = find_run(run)
     if seed is not None and not 0 <= seed <= MAX_SEED:
         raise InputError(f"seed = {seed}: expected a whole number from 0 to {MAX_SEED}.")
@@ -151,7 +159,18 @@ def open_evaluator(
 
     named = {key: os.fspath(x) if isinstance(x, os.PathLike) else x for key, x in named.items()}
     evaluator = load_evaluator(run, checkpoint, named_overrides(overrides, **named))
-    return evaluator, evaluator.config.seed if seed is None else seed
+    own = evaluator.config.seed
+    if seed is not None and seed != own:
+        return evaluator, seed
+    return evaluator, held_out_seed(own) if was_selected(run, checkpoint) else own
+
+
+def _checked(callbacks: Iterable[Callback]) -> list[Callback]:
+    listed = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
+    for callback in listed:
+        if not isinstance(callback, Callback):
+            raise InputError(f"{callback!r} is not an instance of tdmpc_tui.Callback.")
+    return listed
 
 
 @contextlib.contextmanager

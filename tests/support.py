@@ -38,6 +38,15 @@ def logged(run):
     return [json.loads(line) for line in run.metrics_path.read_text().splitlines()]
 
 
+def evaluations(run, tag="eval/return"):
+    return {line["env_step"]: line[tag] for line in logged(run) if tag in line}
+
+
+def files(folder):
+    """Every file's content, to show that nothing has changed."""
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
 def invoke(*arguments, **options):
     """Run a command in this process, which saves importing torch again."""
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)

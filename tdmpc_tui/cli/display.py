@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from ..formatting import duration, headline
 from ..runs.status import Status
+from ..training.progress import eval_summary
 from .output import logging_to, say
 
 
@@ -31,13 +32,14 @@ def _bar(status: Status, err: bool) -> Iterator[None]:
     from rich.text import Text
 
     def draw() -> Group:
-        pace: str = status.phase
-        if status.phase == "training" and status.speed:
+        pace: str = "stalled" if status.stalled else status.phase
+        if pace == "training" and status.speed:
             pace = f"{status.speed:,.0f} steps/s  ETA {duration(status.eta)}"
         row = Table.grid(padding=(0, 2))
         bar = ProgressBar(status.steps, status.env_step, width=24)
         row.add_row(bar, f"{status.env_step:,}/{status.steps:,}", pace)
-        return Group(row, Text(headline(status.latest), style="bold"))
+        figures = filter(None, [headline(status.latest), eval_summary(status)])
+        return Group(row, Text("  ".join(figures), style="bold"))
 
     console = Console(stderr=err)
     live = Live(console=console, get_renderable=draw, transient=True, refresh_per_second=2)

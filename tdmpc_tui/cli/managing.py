@@ -23,6 +23,7 @@ _STOP_PATIENCE = 60.0
 def runs(folder: str | None, as_json: bool) -> None:
     """List the runs under a folder: by default ./runs, or $TDMPC_RUNS."""
     from ..runs.folder import full_path, runs_folder, runs_under
+    from ..training.progress import eval_summary
 
     root = runs_folder() if folder is None else full_path(folder)
     if folder is not None and not root.is_dir():
@@ -47,10 +48,11 @@ def runs(folder: str | None, as_json: bool) -> None:
     rows = [["NAME", "PRESET", "SEED", "STATE", "ENV STEPS", "EVAL", "TIME", "ETA"]]
     for run, status in found:
         name = run.name if run.path == root else str(run.path.relative_to(root))
-        score = "-" if status.eval_return is None else f"{status.eval_return:.1f}"
+        score = eval_summary(status).removeprefix("eval ").removeprefix("return ") or "-"
         progress = f"{status.env_step:,}/{status.steps:,}"
         times = duration(status.seconds), duration(status.eta)
-        rows.append([name, status.preset, str(status.seed), status.state, progress, score, *times])
+        state = status.shown_state
+        rows.append([name, status.preset, str(status.seed), state, progress, score, *times])
     say_table(rows)
 
 
@@ -65,7 +67,10 @@ def stop(targets: tuple[str, ...]) -> None:
     asked = [run for run in found if request_stop(run)]
     if going := wait_until_stopped(asked, _STOP_PATIENCE):
         names = ", ".join(run.name for run in going)
-        raise RunError(f"Asked to stop, but still running after {_STOP_PATIENCE:.0f} s: {names}.")
+        raise RunError(
+            f"Asked to stop, but still running after {_STOP_PATIENCE:.0f} s: {names}. "
+            "Stopping a stalled run again ends it without saving."
+        )
     for run in asked:
         status = run.status()
         say(f"{run.name}: {status.state} at {status.env_step:,} env steps.")

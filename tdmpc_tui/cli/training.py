@@ -98,17 +98,10 @@ def _go(start: Start, started: float, detach: bool, as_json: bool, queued: bool 
         _detach_run(start)
     else:
         # A queued run's stdout is its log, which has the same lines already.
-        display = {} if queued else {"display": functools.partial(showing, err=as_json)}
+        display = None if queued else functools.partial(showing, err=as_json)
         try:
             with sparing_stdout(as_json):
-                run_training(
-                    start.run,
-                    start.overrides,
-                    trainer=start.trainer,
-                    started=started,
-                    queued=queued,
-                    **display,
-                )
+                run_training(start, started=started, queued=queued, display=display)
         except Interrupted as stop:
             code = 128 + stop.signal_number
     _conclude(start.run, as_json)
@@ -116,25 +109,30 @@ def _go(start: Start, started: float, detach: bool, as_json: bool, queued: bool 
 
 
 def _detach_run(start: Start) -> None:
-    from ..runs.create import reconfigure
     from ..runs.queue import enqueue
+    from ..runs.resuming import reconfigure
 
     reconfigure(start.run, start.overrides)
     enqueue([start.run])
 
 
 def _conclude(run: Run, as_json: bool) -> None:
+    from ..training.progress import eval_summary
+
     status = run.status()
     if as_json:
         fields = status.model_dump(include={"state", "env_step", "seconds", "eval_return"})
-        say_json({"run_dir": str(run.path), **fields})
+        if status.eval_success_rate is not None:
+            fields["eval_success_rate"] = status.eval_success_rate
+        notes = {"failed_episodes": status.eval_failed, "inexact": status.inexact}
+        say_json({"run_dir": str(run.path), **fields, **{k: v for k, v in notes.items() if v}})
         return
     relative = os.path.relpath(run.path)
     path = shlex.quote(str(run.path) if relative.startswith((".", "-")) else relative)
     if status.state in ("queued", "running"):
         say(f"Started {path} in the background.\n  Watch:  tdmpc-tui\n  Stop:   tdmpc stop {path}")
         return
-    score = "" if status.eval_return is None else f", eval return {status.eval_return:.1f}"
+    score = "" if status.eval_return is None else f", {eval_summary(status)}"
     spent = duration(status.seconds)
     say(f"{status.state.capitalize()} at {status.env_step:,} env steps after {spent}{score}.")
     if status.state != "finished":

@@ -13,9 +13,10 @@ from pydantic_core import ErrorDetails
 from ..agents.registry import AGENTS, config_class
 from ..agents.settings import parse_steps
 from ..errors import InputError, did_you_mean
+from .history import History
 from .migration import FORMAT_VERSION, migrate
 from .presets import DEFAULT_RECIPE, is_file_name, load_preset
-from .schema import Config
+from .schema import Config, Source
 from .tables import Table, flatten, is_under, merge, nest
 from .tasks import SUITE_TASKS, default_action_repeat, normalize_name, normalize_task
 
@@ -24,6 +25,7 @@ RESUMABLE = (
     *("steps", "episodes", "target_return", "description", "group", "published"),
     *("eval", "checkpoint", "video", "log", "runtime"),
 )
+_NOT_A_SETTING = "history is a record of what happened to a run, and cannot be set."
 _OPTIONS = {
     "device": "runtime.device",
     "threads": "runtime.threads",
@@ -42,7 +44,11 @@ def resolve(preset: str | None = None, overrides: Mapping[str, Any] | None = Non
             raise InputError("Name a preset or a task, as in --preset cartpole-swingup.")
         preset = task if normalize_name(task) in SUITE_TASKS else DEFAULT_RECIPE
     label = Path(preset.strip()).stem if is_file_name(preset) else normalize_name(preset)
-    return validate(merge(load_preset(preset, task), {"preset": label}, overlay))
+    table = merge(load_preset(preset, task), {"preset": label})
+    table.pop("history", None)  # a run's config.toml can serve as a preset
+    if "history" in overlay:
+        raise InputError(_NOT_A_SETTING)
+    return validate(merge(table, overlay))
 
 
 def named_overrides(overrides: Mapping[str, Any] | None, **options: Any) -> Table:
@@ -57,8 +63,11 @@ def named_overrides(overrides: Mapping[str, Any] | None, **options: Any) -> Tabl
     return merged
 
 
-def validate(table: Table) -> Config:
-    """Check a whole table, filling in defaults and freezing shares of the budget into steps."""
+def validate(table: Table, shares_of: int | None = None) -> Config:
+    """Check a whole table, filling in defaults and freezing shares such as "10%" into steps.
+
+    They are shares of the table's own budget, unless `shares_of` gives another.
+    """
     version = table.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(
@@ -80,11 +89,27 @@ def validate(table: Table) -> Config:
     with contextlib.suppress(ValueError, TypeError):
         repeat = int(table["env"]["action_repeat"])
     try:
-        return Config.model_validate(table, context={"budget": budget, "action_repeat": repeat})
+        context = {"budget": shares_of or budget, "action_repeat": repeat}
+        config = Config.model_validate(table, context=context)
     except ValidationError as error:
         # A misspelt key also makes its real self missing, so unknown keys go first.
         worst = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         raise InputError(_explain(worst, table)) from None
+    config._source = Source(table)
+    return config
+
+
+def with_history(config: Config, **fields: Any) -> Config:
+    return config.model_copy(update={"history": config.history.model_copy(update=fields)})
+
+
+def as_extended_from(config: Config, first_steps: int) -> Config:
+    """Return the config of a run that was made with a budget of `first_steps`, then extended."""
+    table = config._source.table
+    now, then = validate(table), validate(table, first_steps)
+    values = flatten(to_table(then))
+    shares = {key: values[key] for key in differences(now, then)}
+    return with_history(override(config, shares), first_steps=first_steps)
 
 
 def override(config: Config, overrides: Mapping[str, Any]) -> Config:
@@ -94,6 +119,8 @@ def override(config: Config, overrides: Mapping[str, Any]) -> Config:
 def override_for_resume(config: Config, overrides: Mapping[str, Any]) -> Config:
     """Apply overrides to a run that has begun, refusing any that its saved state contradicts."""
     changed = override(config, overrides)
+    if changed.history != config.history:
+        raise InputError(_NOT_A_SETTING)
     fixed = [f"agent.{key}" for key in ("name", *config.agent.FIXED)]
     for key in differences(config, changed):
         if is_under(key, fixed) or not is_under(key, (*RESUMABLE, "agent")):
@@ -123,13 +150,15 @@ def override_for_acting(config: Config, overrides: Mapping[str, Any]) -> Config:
 
 
 def differences(first: Config, second: Config) -> list[str]:
-    """The dotted keys whose values differ."""
+    """Return the dotted keys of the settings whose values differ."""
     left, right = flatten(to_table(first)), flatten(to_table(second))
-    return [key for key in left | right if left.get(key) != right.get(key)]
+    keys = [key for key in left | right if left.get(key) != right.get(key)]
+    return [key for key in keys if not is_under(key, ["history"])]
 
 
 def to_table(config: Config) -> Table:
-    return config.model_dump(exclude_none=True)
+    unused = {"history"} if config.history == History() else None
+    return config.model_dump(exclude_none=True, exclude=unused)
 
 
 def to_toml(config: Config) -> str:
@@ -150,6 +179,8 @@ def setting_fields(
     """Each dotted key under `model`, with its pydantic field."""
     for name, field in model.model_fields.items():
         inner = agent if prefix + name == "agent" else field.annotation
+        if inner is History:
+            continue
         if isinstance(inner, type) and issubclass(inner, BaseModel):
             yield from setting_fields(inner, agent, f"{prefix}{name}.")
         else:

@@ -1,12 +1,14 @@
 """Every setting of a run. Each agent's own are in its `config.py`."""
 
 import re
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    PrivateAttr,
     SerializeAsAny,
     ValidationInfo,
     field_validator,
@@ -17,6 +19,7 @@ from ..agents.registry import AGENTS, config_class
 from ..agents.settings import AgentConfig, Count, Settings, Steps
 from ..errors import did_you_mean
 from .env import EnvConfig
+from .history import History
 from .tasks import GOAL_TASKS, SUITE_TASKS, is_game, normalize_opponent, normalize_task
 
 MAX_SEED = 2**32 - 1
@@ -78,6 +81,13 @@ class RuntimeConfig(Settings):
     """Whether to replay acting and updating as CUDA graphs, on a GPU."""
 
 
+@dataclass(frozen=True)
+class Source:
+    """The table that a config was read from, with its shares unresolved. Equality ignores it."""
+
+    table: dict[str, Any] = field(default_factory=dict, compare=False)
+
+
 class Config(Settings):
     format_version: Literal[2] = 2
     """The version of the run folder's format."""
@@ -107,6 +117,9 @@ class Config(Settings):
     runtime: RuntimeConfig = Field(default_factory=RuntimeConfig)
     published: dict[str, dict[str, float]] = Field(default_factory=dict)
     """Published returns on this task, for the TUI's marks: method -> env steps -> return."""
+    history: History = Field(default_factory=History)
+    """Where the run's first weights came from, and what its resumes changed."""
+    _source: Source = PrivateAttr(default_factory=Source)
 
     @field_validator("agent", mode="before")
     @classmethod

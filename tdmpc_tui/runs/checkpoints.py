@@ -4,17 +4,19 @@ checkpoints/step-20000/   manifest.json, weights.safetensors, learner.safetensor
 checkpoints/replay/       rows-0-1250.safetensors, ...: written once, shared by checkpoints
 """
 
+import contextlib
 import json
 import re
 import shutil
+import stat
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from ..agents.settings import parse_steps
 from ..errors import InputError, RunError
@@ -25,33 +27,68 @@ MANIFEST, WEIGHTS, LEARNER = "manifest.json", "weights.safetensors", "learner.sa
 _NAME = re.compile(r"step-(\d+)(?:\.(\d+))?")  # a later save at the same step gets .1, .2, ...
 _DRAFT = ".saving"
 
+Chore = Literal["log", "eval", "video", "checkpoint"]
+
 
 class DamagedError(RunError):
     """A saved file is missing, or is not what was written."""
 
 
-class Chunk(BaseModel):
-    """Replay rows from `start` up to `end`."""
-
+class _Record(BaseModel):
     model_config = ConfigDict(defer_build=True)
+
+
+class Chunk(_Record):
+    """Replay rows from `start` up to `end`."""
 
     start: int
     end: int
     crc: int
 
+    @property
+    def name(self) -> str:
+        return f"rows-{self.start}-{self.end}.safetensors"
+
     def path(self, run: Run) -> Path:
-        return run.replay / f"rows-{self.start}-{self.end}.safetensors"
+        return run.replay / self.name
 
 
-class Manifest(BaseModel):
-    model_config = ConfigDict(defer_build=True, ser_json_inf_nan="constants")
+class Score(_Record):
+    """The result of an evaluation."""
 
+    mean_return: float
+    return_std: float = 0.0
+    success_rate: float | None = None
+    failed_episodes: int = 0
+
+
+class Overhead(_Record):
+    """The seconds of a run that did not go on training."""
+
+    startup: float = 0.0
+    compile: float = 0.0
+    saving: float = 0.0
+
+
+class LoopState(_Record):
+    """What the training loop needs to go on."""
+
+    trainer: dict[str, JsonValue] = {}  # counters, and the state of the environments
+    done_at: dict[Chore, int] = dict.fromkeys(get_args(Chore), 0)  # env steps
+    seconds: float = 0.0
+    overhead: Overhead = Field(default_factory=Overhead)
+    score: Score | None = None  # the latest, on the run's own seed
+    held_out_score: Score | None = None  # on other episodes, if that reached `target_return`
+    inexact: str = ""
+
+
+class Manifest(_Record):
     env_step: int
-    eval_return: float | None = None  # of exactly these weights
+    score: Score | None = None  # of exactly these weights
     crcs: dict[str, int] = {}
     replay: list[Chunk] = []
     logs: dict[str, int] = {}  # the length of each log file, which a resume cuts it back to
-    loop: dict[str, Any] = {}
+    loop: LoopState = Field(default_factory=LoopState)
 
 
 @dataclass(frozen=True)
@@ -63,18 +100,18 @@ class Checkpoint:
     @cached_property
     def manifest(self) -> Manifest:
         path = self.path / MANIFEST
-        try:
-            content = json.loads(path.read_bytes())
-            if content.pop("crc") == _table_crc(content):
-                return Manifest.model_validate(content)
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
-            pass
+        with contextlib.suppress(
+            ValueError, LookupError, TypeError, AttributeError, RecursionError
+        ):
+            table = json.loads(_read(path))
+            if table.pop("crc") == _table_crc(table):
+                return Manifest.model_validate(_migrate(table))
         raise DamagedError(f"{path} is damaged.")
 
     @property
-    def eval_return(self) -> float | None:
+    def score(self) -> Score | None:
         try:
-            return self.manifest.eval_return
+            return self.manifest.score
         except DamagedError:
             return None
 
@@ -83,26 +120,36 @@ class Checkpoint:
 
 
 def read_checked(path: Path, crc: int | None) -> bytes:
-    if not path.is_file():
-        raise DamagedError(f"{path} is missing.")
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise RunError(f"Cannot read {path}: {error.strerror}.") from None
+    content = _read(path)
     if zlib.crc32(content) != crc:
         raise DamagedError(f"{path} is damaged.")
     return content
 
 
 def list_checkpoints(run: Run) -> list[Checkpoint]:
-    """Newest first."""
-    names = [(path, _NAME.fullmatch(path.name)) for path in run.checkpoints.glob("step-*")]
+    """Return the checkpoints, newest first."""
+    names = [(path, _NAME.fullmatch(path.name)) for path in contents(run.checkpoints)]
     found = [Checkpoint(path, int(name[1]), int(name[2] or 0)) for path, name in names if name]
     return sorted(found, key=lambda saved: (saved.env_step, saved.revision), reverse=True)
 
 
+def contents(folder: Path) -> list[Path]:
+    """List a folder. `Path.glob` would take an I/O error for an empty one."""
+    try:
+        return list(folder.iterdir())
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise RunError(f"Cannot read {folder}: {error.strerror}.") from None
+
+
+def held_out_seed(seed: int) -> int:
+    """Return the seed of episodes that took no part in choosing a checkpoint or ending a run."""
+    return seed ^ (1 << 31)
+
+
 def choose(run: Run, which: str | int) -> list[Checkpoint]:
-    """The checkpoints that `latest`, `best` or an env step may mean, the one to try first first."""
+    """Return the checkpoints that `latest`, `best` or an env step may mean, in order of choice."""
     saved, which = list_checkpoints(run), str(which).strip().lower()
     if not saved:
         raise InputError(f"{run.path} has no checkpoint yet.")
@@ -119,13 +166,21 @@ def choose(run: Run, which: str | int) -> list[Checkpoint]:
     except ValueError:
         env_step = None
     if matching := [checkpoint for checkpoint in saved if checkpoint.env_step == env_step]:
-        return sorted(matching, key=lambda checkpoint: checkpoint.eval_return is None)
+        return sorted(matching, key=lambda checkpoint: checkpoint.score is None)
     steps = ", ".join(map(str, sorted({checkpoint.env_step for checkpoint in saved})))
     raise InputError(f"{run.name} has no checkpoint '{which}'. Use latest, best or one of {steps}.")
 
 
+def was_selected(run: Run, which: str | int) -> bool:
+    """Whether a score on the run's own seed chose this checkpoint, as the best or as the last."""
+    if str(which).strip().lower() == "best":
+        return True
+    checkpoint = choose(run, which)[0]
+    return checkpoint.score is not None and checkpoint.manifest.loop.held_out_score is not None
+
+
 def write_chunk(run: Run, start: int, end: int, content: bytes) -> Chunk:
-    """No checkpoint names it yet, so half of one harms nothing."""
+    """Write replay rows. No checkpoint names them yet, so a write that is cut off is harmless."""
     chunk = Chunk(start=start, end=end, crc=zlib.crc32(content))
     run.replay.mkdir(parents=True, exist_ok=True)
     write_synced(chunk.path(run), content)
@@ -133,20 +188,22 @@ def write_chunk(run: Run, start: int, end: int, content: bytes) -> Chunk:
     return chunk
 
 
-def commit(run: Run, manifest: Manifest, files: Mapping[str, bytes]) -> None:
-    """Add a checkpoint, in one rename once all of it is on the disk."""
+def commit(run: Run, manifest: Manifest, files: Mapping[str, bytes]) -> str:
+    """Add a checkpoint, in one rename once all of it is on the disk. Return its name."""
     manifest.crcs = {name: zlib.crc32(content) for name, content in files.items()}
     table = manifest.model_dump()
     text = json.dumps(table | {"crc": _table_crc(table)})
     draft = run.checkpoints / _DRAFT
+    shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
     for name, content in {**files, MANIFEST: text.encode()}.items():
         write_synced(draft / name, content)
     sync_folder(draft)
     earlier = [old.revision for old in list_checkpoints(run) if old.env_step == manifest.env_step]
     suffix = f".{max(earlier) + 1}" if earlier else ""
-    draft.rename(run.checkpoints / f"step-{manifest.env_step}{suffix}")
+    saved = draft.rename(run.checkpoints / f"step-{manifest.env_step}{suffix}")
     sync_folder(run.checkpoints)
+    return saved.name
 
 
 def tidy(run: Run, keep: int) -> None:
@@ -158,23 +215,51 @@ def tidy(run: Run, keep: int) -> None:
         if checkpoint not in kept:  # renamed first, so that a kill leaves no half of one
             shutil.rmtree(checkpoint.path.rename(run.checkpoints / _DRAFT))
     try:
-        needed = {chunk.path(run) for newest in saved[:keep] for chunk in newest.manifest.replay}
+        needed = {chunk.name for newest in saved[:keep] for chunk in newest.manifest.replay}
     except DamagedError:
         return
-    for path in set(run.replay.glob("rows-*")) - needed:
-        path.unlink()
+    for path in run.replay.glob("rows-*"):
+        if path.name not in needed:
+            path.unlink()
 
 
-def set_aside(checkpoint: Checkpoint) -> None:
+def set_aside(run: Run, name: str) -> None:
     """Keep a damaged checkpoint for its owner to look at, where nothing will load it."""
-    aside = checkpoint.path.with_name(f"damaged-{checkpoint.path.name}")
+    aside = run.checkpoints / f"damaged-{name}"
     shutil.rmtree(aside, ignore_errors=True)
-    checkpoint.path.rename(aside)
+    (run.checkpoints / name).rename(aside)
+
+
+def _read(path: Path) -> bytes:
+    """Only a missing file is damage. Any other error may pass, and says nothing of the file."""
+    try:
+        if stat.S_ISREG(path.stat().st_mode):
+            return path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    except OSError as error:
+        raise RunError(f"Cannot read {path}: {error.strerror}.") from None
+    raise DamagedError(f"{path} is missing.")
+
+
+def _migrate(table: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 kept a bare return in the place of each score."""
+    for part in (table, table["loop"]):
+        if (mean_return := part.pop("eval_return", None)) is not None:
+            part["score"] = {"mean_return": mean_return}
+    return table
 
 
 def _best_first(saved: list[Checkpoint]) -> list[Checkpoint]:
-    scored = [checkpoint for checkpoint in saved if checkpoint.eval_return is not None]
-    return sorted(scored, key=lambda checkpoint: -(checkpoint.eval_return or 0))
+    """Rank by success rate where every evaluation has one, and then by return."""
+    scores = {checkpoint: checkpoint.score for checkpoint in saved if checkpoint.score}
+    by_success = all(score.success_rate is not None for score in scores.values())
+
+    def rank(checkpoint: Checkpoint) -> tuple[float | None, float]:
+        score = scores[checkpoint]
+        return score.success_rate if by_success else None, score.mean_return
+
+    return sorted(scores, key=rank, reverse=True)
 
 
 def _table_crc(table: dict[str, Any]) -> int:

@@ -1,5 +1,7 @@
 """Stopping, pruning and deleting runs. It works from any host that shares the folder."""
 
+import contextlib
+import os
 import shutil
 import time
 from collections.abc import Sequence
@@ -7,6 +9,8 @@ from pathlib import Path
 
 from ..errors import InputError
 from .folder import Run
+
+_APPENDING = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
 
 
 def request_stop(run: Run) -> bool:
@@ -17,10 +21,10 @@ def request_stop(run: Run) -> bool:
     """
     if run.status().state == "queued":
         try:
-            with run.locked() as status:
+            with run.locked() as (locked, status):
                 if status.state == "queued":
                     status.state = "stopped"
-                    run.write_status(status)
+                    locked.write_status(status)
                 return True
         except InputError:
             if run.status().state != "running":  # rather than having only just started
@@ -28,9 +32,13 @@ def request_stop(run: Run) -> bool:
     if run.status().state != "running":
         return False
     try:
-        run.stop_request.touch()
+        requests = os.open(run.stop_request, _APPENDING, 0o666)
     except OSError as error:
         raise InputError(f"Cannot stop {run.path}: {error.strerror}.") from None
+    # The file alone is a request, as on a full disk. Its length tells a second one.
+    with contextlib.suppress(OSError):
+        os.write(requests, b"\n")
+    os.close(requests)
     return True
 
 
@@ -50,27 +58,28 @@ def folder_bytes(folder: Path) -> int:
 
 def prune(run: Run) -> None:
     """Drop a finished run's replay. It can still be evaluated, but no longer extended."""
-    with run.locked() as status:
+    with run.locked() as (run, status):
         if status.state != "finished":
             raise InputError(f"{run.name} is {status.state}, and needs its replay to go on.")
         require_no_links(run)
         if run.replay.exists():
-            shutil.rmtree(run.replay)
+            # Renamed first, so that a kill leaves all of the replay or none.
+            shutil.rmtree(run.replay.rename(run.checkpoints / f".pruning-{time.time_ns()}"))
 
 
 def delete(run: Run) -> None:
     """Remove a run that is not live. If it was found through a link, only the link goes."""
-    with run.locked():
+    with run.locked() as (locked, _):
         if run.path.is_symlink():
             run.path.unlink()
             return
         # Hidden first, so that nothing lists or starts half a run.
-        doomed = run.path.rename(run.path.with_name(f".deleting-{time.time_ns()}"))
+        doomed = locked.location.rename(locked.location.with_name(f".deleting-{time.time_ns()}"))
     shutil.rmtree(doomed)
 
 
 def require_no_links(run: Run) -> None:
     """Writing to a stranger's run must not follow its links to the user's own files."""
-    for path in run.path.rglob("*"):
-        if path.is_symlink() and not path.resolve().is_relative_to(run.path.resolve()):
+    for path in run.location.rglob("*"):
+        if path.is_symlink() and not path.resolve().is_relative_to(run.location.resolve()):
             raise InputError(f"{path} is a link out of the run folder. Replace it with a copy.")

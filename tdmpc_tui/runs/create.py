@@ -1,5 +1,6 @@
-"""Making a run's folder, and changing its config before it goes on."""
+"""Making a run's folder, and writing its config."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -11,12 +12,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..config.resolve import RESUMABLE, differences, override_for_resume, to_toml
+from ..config.resolve import override_for_resume, to_toml, with_history
 from ..config.schema import Config
-from ..config.tables import is_under
 from ..config.tasks import GYM_PREFIX
 from ..errors import InputError, RunError
-from .files import replace
+from .files import replace, write_error
 from .folder import CONFIG, LOCK, Run, full_path, inside_run, is_run, runs_folder
 from .status import Status
 
@@ -74,7 +74,8 @@ def require_vacant(folder: Path) -> None:
     except OSError as error:
         raise FolderTakenError(f"Cannot use {folder}: {error.strerror}.") from None
     if LOCK in contents:  # all that a kill during creation can leave
-        contents -= {LOCK, f".{CONFIG}.tmp", Run(folder).initial_weights.name}
+        weights = Run(folder).initial_weights.name
+        contents -= {LOCK, f".{CONFIG}.tmp", weights, f".{weights}.tmp"}
     if contents:
         hint = " Add --resume-if-exists to go on with it." if is_run(folder) else ""
         raise FolderTakenError(f"{folder} is not empty, and nothing is overwritten.{hint}")
@@ -95,27 +96,44 @@ def create_run(config: Config, folder: Path | None = None, weights: bytes | None
 
 
 def _create(config: Config, folder: Path, weights: bytes | None, exist_ok: bool = True) -> Run:
+    first_steps = config.history.first_steps or config.steps
+    config = with_history(config, first_steps=first_steps)
     text = to_toml(config)
     require_vacant(folder)
+    missing = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
         folder.mkdir(parents=True, exist_ok=exist_ok)
-    except OSError as error:
-        if not exist_ok and os.path.lexists(folder):
+        with Run(folder).locked() as (run, _):
+            require_vacant(folder)
+            _fill(run, config, text, weights)
+    except (OSError, RunError) as error:
+        if isinstance(error, FileExistsError) and not exist_ok and os.path.lexists(folder):
             raise
-        raise InputError(f"Cannot make {folder}: {error.strerror}.") from None
-    run, now = Run(folder), time.time()
-    with run.locked():
-        require_vacant(folder)
+        for path in missing:
+            with contextlib.suppress(OSError):
+                path.rmdir()
+        if isinstance(error, OSError):
+            raise write_error(f"Cannot make {folder}", error) from None
+        raise
+    return Run(folder)
+
+
+def _fill(run: Run, config: Config, text: str, weights: bytes | None) -> None:
+    """Write a new run's files. If that fails, leave its folder empty."""
+    program = Path(sys.argv[0]).name.replace("__main__.py", "tdmpc")
+    command, now = shlex.join([program, *sys.argv[1:]]), time.time()
+    status = Status(state="stopped", has_saved=False, created=now, heartbeat=now)
+    status.host, status.command = socket.gethostname(), command.encode(errors="replace").decode()
+    try:
         run.initial_weights.unlink(missing_ok=True)
         if weights is not None:
             replace(run.initial_weights, weights)
-        replace(folder / CONFIG, text.encode())
-        program = Path(sys.argv[0]).name.replace("__main__.py", "tdmpc")
-        command = shlex.join([program, *sys.argv[1:]])
-        status = Status(state="stopped", host=socket.gethostname(), created=now, heartbeat=now)
-        status.command = command.encode(errors="replace").decode()
+        replace(run.path / CONFIG, text.encode())
         run.write_status(describe(status, config))
-    return run
+    except OSError:
+        for path in list(run.path.iterdir()):
+            path.unlink()
+        raise
 
 
 def describe(status: Status, config: Config) -> Status:
@@ -125,28 +143,8 @@ def describe(status: Status, config: Config) -> Status:
     return status
 
 
-def changes_to_resume(run: Run, wanted: Config) -> dict[str, Any]:
-    """The overrides that make an existing run the one `wanted`, if it is that same run.
-
-    Its schedules were frozen as shares of its first budget, so only the budget may grow.
-    """
-    existing = run.config()
-    keys = differences(existing, wanted)
-    if wanted.steps != existing.steps:
-        keys = [key for key in keys if not is_under(key, _budget_shares(wanted))]
-    if other := [key for key in keys if not is_under(key, (*RESUMABLE, "preset"))]:
-        raise InputError(f"{run.path} holds another run: it differs in {', '.join(other)}.")
-    sections = {key.partition(".")[0] for key in keys} - {"preset", "steps"}
-    changes = wanted.model_dump(include=sections)
-    return changes | {"steps": max(existing.steps, wanted.steps)}
-
-
-def _budget_shares(config: Config) -> list[str]:
-    return [f"agent.{key}" for key in config.agent.SCHEDULES]
-
-
 def resumed_config(run: Run, status: Status, overrides: Mapping[str, Any]) -> Config:
-    """The config that a resume with these overrides would have. It changes nothing."""
+    """Return the config that a resume with these overrides would have. It changes nothing."""
     before = run.config()
     config = override_for_resume(before, overrides)
     if config.steps < min(status.env_step, before.steps):
@@ -157,19 +155,10 @@ def resumed_config(run: Run, status: Status, overrides: Mapping[str, Any]) -> Co
 
 
 def write_config(run: Run, status: Status, config: Config) -> None:
-    """Only while holding the lock."""
-    describe(status, config)
+    """Call it only while holding the lock."""
     if config != run.config():
         try:
             replace(run.path / CONFIG, to_toml(config).encode())
         except OSError as error:
-            raise RunError(f"Cannot write {run.path / CONFIG}: {error.strerror}.") from None
-
-
-def reconfigure(run: Run, overrides: Mapping[str, Any]) -> Config:
-    """Change the settings of a run that is not live, ahead of queueing it."""
-    with run.locked() as status:
-        config = resumed_config(run, status, overrides)
-        write_config(run, status, config)
-        run.write_status(status)
-    return config
+            raise write_error(f"Cannot write {run.location / CONFIG}", error) from None
+    describe(status, config)

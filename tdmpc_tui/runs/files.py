@@ -1,7 +1,17 @@
 """Writing files so that a kill or a power cut leaves either the old content or the new."""
 
+import errno
 import os
 from pathlib import Path
+
+from ..errors import InputError, RunError
+
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
+
+
+def write_error(what: str, error: OSError) -> InputError | RunError:
+    """Return a failure for a full or faulty disk, and bad input for a path that cannot be used."""
+    return (RunError if error.errno in _DISK_FAULTS else InputError)(f"{what}: {error.strerror}.")
 
 
 def write_synced(path: Path, content: bytes) -> None:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import errno
 import fcntl
+import functools
 import itertools
 import os
 import socket
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import InputError, did_you_mean
-from .files import replace
+from ..errors import InputError, RunError, did_you_mean
+from .files import replace, write_error
 from .status import Status
 
 if TYPE_CHECKING:
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 
 CONFIG, STATUS, LOCK = "config.toml", "status.json", ".lock"
 HEARTBEAT_TIMEOUT = 30.0  # seconds of silence after which a run on another host counts as dead
+_BEAT_PATIENCE = 3.0  # seconds within which a live run writes its status again
 _LOCK_PATIENCE = 1.0  # watchers hold the lock for an instant, to see whether it is free
 
 
@@ -33,8 +37,13 @@ class Run:
         return str(self.path)
 
     @property
+    def location(self) -> Path:
+        """The folder's path, as a user would know it."""
+        return self.path
+
+    @property
     def name(self) -> str:
-        return self.path.name
+        return self.location.name
 
     @property
     def metrics_path(self) -> Path:
@@ -80,65 +89,135 @@ class Run:
         from ..config.resolve import validate
         from ..config.tables import read_toml
 
-        table = read_toml(self.path / CONFIG)
+        table = read_toml(self.location / CONFIG)
+        if "history" not in table and self.initial_weights.exists():  # as in format 1
+            table["history"] = {"init_from": {}}
         try:
             return validate(table)
         except InputError as error:
-            raise InputError(f"{self.path / CONFIG}: {error}") from None
+            raise InputError(f"{self.location / CONFIG}: {error}") from None
 
     def status(self) -> Status:
-        """The recorded status, except that a run which died without a word is `crashed`."""
+        """Return the recorded status, except that a run which died without a word is `crashed`."""
         status = self.recorded_status()
-        if status.state == "running" and not self._is_alive(status):
+        if status.state == "running" and not (self._is_locked() or self._beats_elsewhere(status)):
             status = self.recorded_status()  # it may have ended properly in the meantime
             if status.state == "running":
                 status.state, status.phase, status.speed, status.eta = "crashed", "", None, None
+        if status.state == "running" and status.host == socket.gethostname():
+            status.stalled |= time.time() - status.heartbeat > HEARTBEAT_TIMEOUT  # it is frozen
         return status
 
-    def recorded_status(self) -> Status:
+    def recorded_status(self, strict: bool = False) -> Status:
+        """With `strict`, an error in reading is raised, and not taken for a damaged file."""
         try:
             return Status.model_validate_json((self.path / STATUS).read_bytes())
-        except (OSError, ValueError):
+        except (OSError, ValueError) as error:
+            if strict and isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
+                raise RunError(f"Cannot read {self.location / STATUS}: {error.strerror}.") from None
             return Status(state="crashed", error=f"{STATUS} is missing or damaged.")
 
     def write_status(self, status: Status) -> None:
-        """Only while holding the lock. A heartbeat is not worth waiting for the disk."""
+        """Call it only while holding the lock. A heartbeat is not worth waiting for the disk."""
         content = status.model_dump_json(indent=2).encode()
         replace(self.path / STATUS, content, sync=status.state != "running")
 
     @contextmanager
-    def locked(self) -> Iterator[Status]:
-        """Hold the sole right to change the run, or refuse if it is live. Yields its status."""
-        try:
-            descriptor = os.open(self.path / LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
-        except OSError as error:
-            raise InputError(f"Cannot write to {self.path}: {error.strerror}.") from None
-        try:
+    def locked(self) -> Iterator[tuple[LockedRun, Status]]:
+        """Hold the sole right to change the run, or refuse if it is live.
+
+        Make every change through the `LockedRun` that this yields, beside the run's status.
+        """
+        with ExitStack() as opened:
+            try:
+                folder = os.open(self.path, os.O_RDONLY | os.O_DIRECTORY)
+                opened.callback(os.close, folder)
+                lock = os.open(LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666, dir_fd=folder)
+                opened.callback(os.close, lock)
+            except OSError as error:
+                raise write_error(f"Cannot write to {self.path}", error) from None
             deadline = time.monotonic() + _LOCK_PATIENCE
-            while not (held := try_lock(descriptor, fcntl.LOCK_EX)):
-                if time.monotonic() > deadline:
-                    break
+            while not (held := try_lock(lock, fcntl.LOCK_EX)) and time.monotonic() < deadline:
                 time.sleep(0.02)
-            status = self.recorded_status()
-            if not held or (status.state == "running" and _beats_elsewhere(status)):
+            run = LockedRun(self.path, folder, lock)
+            status = run.recorded_status(strict=True)
+            if not held or (status.state == "running" and self._beats_elsewhere(status)):
                 raise InputError(
                     f"{self.path} is already running (host {status.host}, pid {status.pid}). "
                     "Stop it first, with `tdmpc stop`."
                 )
             if status.state == "running":
                 status.state = "crashed"
-            yield status
-        finally:
-            os.close(descriptor)
+            yield run, status
 
-    def _is_alive(self, status: Status) -> bool:
-        if status.host != socket.gethostname():
-            return _beats_elsewhere(status)
+    def _is_locked(self) -> bool:
         try:
             with (self.path / LOCK).open("rb") as file:
                 return not try_lock(file.fileno(), fcntl.LOCK_SH)
         except OSError:
             return False
+
+    def _beats_elsewhere(self, status: Status) -> bool:
+        """Whether another host is writing the status. Some file systems do not share their locks.
+
+        Its clock may be wrong, so a heartbeat that is not dated now must be seen to change.
+        """
+        if status.host == socket.gethostname():
+            return False
+        try:
+            written = (self.path / STATUS).stat().st_mtime
+        except OSError:
+            return False
+        now = time.time()
+        if now - written > HEARTBEAT_TIMEOUT:
+            return False
+        if abs(now - status.heartbeat) < HEARTBEAT_TIMEOUT and now > written - HEARTBEAT_TIMEOUT:
+            return True
+        return _beats_again(self, status.heartbeat, written)
+
+
+class LockedRun(Run):
+    """The folder that this process has locked, wherever it is moved and whatever takes its name."""
+
+    def __init__(self, opened_as: Path, folder: int, lock: int) -> None:
+        vars(self).update(_opened_as=opened_as, _folder=folder, _lock=os.fstat(lock))
+
+    _opened_as: Path
+    _folder: int
+    _lock: os.stat_result
+
+    @property
+    def path(self) -> Path:
+        """A path through the open folder, which holds only while it is locked."""
+        if self.is_gone():
+            raise self.gone_error()
+        if sys.platform == "darwin":
+            return self.location
+        return Path("/proc/self").resolve() / "fd" / str(self._folder)  # ffmpeg can use it too
+
+    @property
+    def location(self) -> Path:
+        with suppress(OSError):
+            if os.path.samestat(self._opened_as.stat(), os.fstat(self._folder)):
+                return self._opened_as
+        if sys.platform == "darwin":
+            found = fcntl.fcntl(self._folder, fcntl.F_GETPATH, bytes(1024))
+            return Path(os.fsdecode(found.rstrip(b"\0")))
+        return Path(f"/proc/self/fd/{self._folder}").readlink()
+
+    def is_gone(self) -> bool:
+        """Whether the lock file has left the folder, after which another process could lock it."""
+        try:
+            return not os.path.samestat(os.stat(LOCK, dir_fd=self._folder), self._lock)
+        except OSError as error:
+            return error.errno in (errno.ENOENT, errno.ESTALE)
+
+    def gone_error(self) -> FolderGoneError:
+        return FolderGoneError(f"{self._opened_as} was deleted while it was in use.")
+
+
+class FolderGoneError(RunError):
+    """A run's folder was deleted under the process that had locked it."""
 
 
 def try_lock(descriptor: int, kind: int) -> bool:
@@ -149,9 +228,14 @@ def try_lock(descriptor: int, kind: int) -> bool:
     return True
 
 
-def _beats_elsewhere(status: Status) -> bool:
-    recent = time.time() - status.heartbeat < HEARTBEAT_TIMEOUT
-    return recent and status.host != socket.gethostname()
+@functools.lru_cache(maxsize=4096)  # so that a dead run is waited for only once
+def _beats_again(run: Run, heartbeat: float, written: float) -> bool:
+    deadline = min(written, time.time()) + _BEAT_PATIENCE
+    while run.recorded_status().heartbeat == heartbeat:
+        if time.time() > deadline:
+            return False
+        time.sleep(0.05)
+    return True
 
 
 def full_path(path: str | os.PathLike[str]) -> Path:

@@ -1,13 +1,19 @@
-"""Reading `metrics.jsonl`, while it grows and when a resume cuts it back."""
+"""Reading `metrics.jsonl` while it grows, and cutting it back for a resume."""
 
 import json
+import logging
 import math
 import os
 from array import array
+from codecs import BOM_UTF8
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
+
+from .files import replace
+
+log = logging.getLogger(__name__)
 
 _BLOCK_BYTES = 1 << 20
 _ANCHOR_BYTES = 256
@@ -28,6 +34,7 @@ class MetricsReader:
     """With `max_points`, a longer curve becomes means of equally many neighbours, followed by
     its newest points as logged. Memory then stays bounded however long the run is."""
 
+    _offset: int
     _anchor: bytes  # the last bytes that were read
 
     def __init__(self, path: Path, max_points: int | None = None, mentioning: str = "") -> None:
@@ -52,28 +59,42 @@ class MetricsReader:
             self.share_read = 1.0
             return False
         self.share_read = position / size if position < size else 1.0
-        block = block[: block.rfind(b"\n") + 1]
+        block, newline, self._tail = block.rpartition(b"\n")
+        block += newline
         if not (cut or block):
             return False
         self._offset += len(block)
         self._anchor = (self._anchor + block[-_ANCHOR_BYTES:])[-_ANCHOR_BYTES:]
         for line in block.split(b"\n")[:-1]:
-            if self._needle in line:
-                self._add(_parse(line))
+            self._read_line(line)
         for tag, curve in self.curves.items():
             if self._max_points and len(curve.values) > self._max_points:
                 self._sizes[tag] = _thin(curve, self._sizes.get(tag, []), self._max_points // 2)
         self.revision += 1
         return True
 
+    def finish(self) -> None:
+        """Take in a last line that has no newline. Poll no more after this."""
+        self._read_line(self._tail)
+
     def _forget(self) -> None:
+        self.damaged: list[int] = []  # the numbers of the lines that cannot be read, from 1
+        self._lines, self._tail = 0, b""
         self.curves: dict[str, Curve] = {}
         self._sizes: dict[str, list[int]] = {}  # how many points each mean stands for
         self._offset, self._anchor = 0, b""
 
-    def _add(self, row: dict[str, Any]) -> None:
+    def _read_line(self, line: bytes) -> None:
+        self._lines += 1
+        if self._needle not in line and line[:1] == b"{" and line[-1:] == b"}":
+            return
+        row = _parse(line)
         step, seconds = row.pop("env_step", None), row.pop("seconds", None)
         if not isinstance(step, float) or not math.isfinite(step):
+            if line.strip():
+                self.damaged.append(self._lines)
+            return
+        if self._needle not in line:
             return
         if not isinstance(seconds, float):
             seconds = math.nan
@@ -112,18 +133,56 @@ _decode = json.JSONDecoder(parse_int=float).decode
 def _parse(line: bytes) -> dict[str, Any]:
     """A damaged line counts as an empty one."""
     try:
-        row = _decode(line.decode())
+        row = _decode(line.removeprefix(BOM_UTF8).decode())
     except (ValueError, RecursionError):
         return {}
     return row if isinstance(row, dict) else {}
 
 
-def read_metrics(path: Path, mentioning: str = "") -> dict[str, Curve]:
-    """With `mentioning`, only lines that have that tag are parsed, which is far quicker."""
+def read_metrics(
+    path: Path, mentioning: str = "", damaged: list[int] | None = None
+) -> dict[str, Curve]:
+    """With `mentioning`, only lines that have that tag are parsed, which is far quicker.
+
+    The numbers of the lines that cannot be read are added to `damaged`.
+    """
     reader = MetricsReader(path, mentioning=mentioning)
     while reader.poll():
         pass
+    reader.finish()
+    if damaged is not None:
+        damaged += reader.damaged
     return reader.curves
+
+
+def cut_back(path: Path, length: int, env_step: int, seconds: float) -> None:
+    """Drop the lines that were logged after a checkpoint, at which the file had this `length`.
+
+    If the file has been edited or converted since, each line's own step and time decide.
+    """
+
+    def is_later(line: bytes) -> bool | None:
+        row = _parse(line)
+        step, time = row.get("env_step"), row.get("seconds")
+        if isinstance(step, float) and isinstance(time, float):
+            return (step, time) > (env_step, round(seconds, 3))
+        return None
+
+    with path.open("rb") as file:
+        file.seek(start := max(0, length - _BLOCK_BYTES))
+        before, after = file.read(length - start), file.readline()
+    last = before[:-1].rpartition(b"\n")[2]
+    ends_a_line = before.endswith(b"}\n") and start + len(before) == length
+    if not length or (ends_a_line and is_later(last) is False and is_later(after) is not False):
+        os.truncate(path, length)
+        return
+    lines = path.read_bytes().removeprefix(BOM_UTF8).splitlines()
+    kept = list(takewhile(lambda line: not is_later(line), lines))
+    # A last line that was cut off would otherwise stay as damage for good.
+    while kept and is_later(kept[-1]) is None:
+        log.warning("Line %d of %s is damaged, and is dropped.", len(kept), path.name)
+        kept.pop()
+    replace(path, b"".join(line + b"\n" for line in kept))
 
 
 def sample_metric(path: Path, tag: str, count: int) -> list[float]:

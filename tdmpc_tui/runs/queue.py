@@ -46,8 +46,8 @@ def enqueue(runs: Sequence[Run], limits: Limits = Limits()) -> None:  # noqa: B0
             if run.status().state == "running":
                 continue
             try:
-                with run.locked() as status:
-                    mark_queued(run, status, spool.ticket(batch.name, run))
+                with run.locked() as (locked, status):
+                    mark_queued(locked, status, spool.ticket(batch.name, run))
             except InputError:
                 if run.status().state != "running":  # rather than having only just started
                     raise

@@ -101,8 +101,8 @@ def _submit_array(runs: Sequence[Run], request: Request, jobs: int | None) -> st
     )
     try:
         for run, ticket in zip(runs, tickets, strict=True):
-            with run.locked() as status:
-                mark_queued(run, status, ticket)
+            with run.locked() as (locked, status):
+                mark_queued(locked, status, ticket)
         with _outside_any_job():
             submitted = executor.map_array(train_in_job, [str(run.path) for run in runs], tickets)
     except BaseException as error:
@@ -132,9 +132,9 @@ def _outside_any_job() -> Iterator[None]:
 def train_in_job(path: str, ticket: Ticket) -> None:
     """What each task of the array does, each time that Slurm starts it."""
     run, stops = Run(Path(path)), []
-    with contextlib.suppress(InputError), run.locked() as status:
+    with contextlib.suppress(InputError), run.locked() as (locked, status):
         if status.queue == ticket and status.state == "crashed":  # with its node
-            mark_queued(run, status, ticket)
+            mark_queued(locked, status, ticket)
     if run.recorded_status().queue != ticket:
         return
     threads = {"OMP_NUM_THREADS": os.environ.get("SLURM_CPUS_PER_TASK", "1")}
@@ -153,10 +153,10 @@ def train_in_job(path: str, ticket: Ticket) -> None:
     if not stops:
         release(run, ticket, "failed", "Its process ended before training began.")
         return
-    with run.locked() as status:
-        if status.state in ("finished", "failed"):
+    with run.locked() as (locked, status):
+        if status.state in ("finished", "failed") or status.queue != ticket:
             return
-        mark_queued(run, status, ticket)
+        mark_queued(locked, status, ticket)
     if signal.SIGTERM not in stops:  # with that, Slurm itself requeues or cancels
         subprocess.run(["scontrol", "requeue", _job_id()], check=True)
 

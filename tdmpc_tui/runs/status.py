@@ -26,6 +26,9 @@ class Status(BaseModel):
     state: State = "queued"
     phase: Phase = ""
     error: str = ""
+    stalled: bool = False  # it is running, but has not got through a step or update for long
+    inexact: str = ""  # why a resume did not equal an unbroken run
+    has_saved: bool | None = None  # whether it ever saved a checkpoint; format 1 does not say
 
     preset: str = ""
     task: str = ""
@@ -33,11 +36,16 @@ class Status(BaseModel):
     steps: int = 0
 
     env_step: int = 0
-    seconds: float = 0.0  # of training, summed over resumes
+    seconds: float = 0.0  # wall-clock, summed over resumes, less the time spent evaluating
+    startup_seconds: float = 0.0  # this and the next two are parts of `seconds`
+    compile_seconds: float = 0.0
+    saving_seconds: float = 0.0
     speed: float | None = None  # env steps a second, lately
     eta: float | None = None  # seconds
     train_return: float | None = None
     eval_return: float | None = None
+    eval_success_rate: float | None = None
+    eval_failed: int = 0  # episodes of the latest evaluation in which the simulation blew up
     latest: dict[str, float] = Field(default_factory=dict)  # the newest episodes' metrics
 
     host: str = ""
@@ -48,3 +56,7 @@ class Status(BaseModel):
     versions: dict[str, str] = Field(default_factory=dict)
     runtime: Runtime | None = None
     queue: dict[str, JsonValue] = Field(default_factory=dict)  # where a queued run waits
+
+    @property
+    def shown_state(self) -> str:
+        return "stalled" if self.stalled and self.state == "running" else self.state

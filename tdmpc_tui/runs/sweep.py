@@ -1,22 +1,27 @@
 """Bringing a sweep's folders up to date: making new runs, and picking up those that are there."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from ..config.resolve import override
 from ..config.schema import Config
 from ..config.sweeps import Point
 from ..errors import InputError
-from .create import changes_to_resume, create_run, default_name, reconfigure, require_vacant
-from .folder import Run, is_run
+from .create import create_run, default_name, require_vacant, write_config
+from .folder import Run, is_run, runs_under
 from .queue import revive
+from .resuming import changes_to_resume, check_resume, like_its_siblings, reconfigure
 from .status import Status
 
 Action = Literal["start", "resume", "extend", "finished", "running", "queued"]
 
-_POLL_SECONDS, _POLLS_PER_REVIVAL = 0.5, 20
+_ENDINGS = {"steps", "episodes", "target_return"}
+_LABELS = ("group", "description")  # all that can change in a run that trains no further
+_POLL_SECONDS, _POLLS_PER_REVIVAL, _POLLS_TO_REQUEUE = 0.5, 20, 5
 
 
 @dataclass(frozen=True)
@@ -32,14 +37,14 @@ class Member:
 
 
 def survey(points: Sequence[Point], folder: Path) -> list[Member]:
-    """What calling the sweep would do. It changes nothing, and refuses folders of other runs."""
+    """Return what the sweep would do, or refuse it. Nothing is changed."""
     members: dict[Run, Member] = {}
     for config, tag in points:
         run = Run(folder / default_name(config, tag))
         if run in members:
             raise InputError(f"Two runs would both be {run.name}. Rename a preset file or an arm.")
         members[run] = _member(run, config)
-    return list(members.values())
+    return _with_siblings_schedules(members, folder)
 
 
 def prepare(members: Sequence[Member]) -> list[Run]:
@@ -47,18 +52,27 @@ def prepare(members: Sequence[Member]) -> list[Run]:
     for member in members:
         if member.action == "start":
             create_run(member.config, member.run.path)
-        elif member.action not in ("running", "queued"):
+        elif member.due:
             reconfigure(member.run, member.changes)
+        elif labels := {key: member.changes[key] for key in _LABELS if key in member.changes}:
+            with member.run.locked() as (run, status):
+                write_config(run, status, override(run.config(), labels))
     return [member.run for member in members if member.due]
 
 
 def endings(runs: Sequence[Run]) -> Iterator[tuple[Run, Status]]:
-    """Each run as it ends."""
-    waiting, polls = dict.fromkeys(runs), 0
+    """Yield each run as it ends."""
+    waiting, polls = dict.fromkeys(runs, 0), 0
     while waiting:
         statuses = {run: run.status() for run in waiting}
         for run, status in statuses.items():
-            if status.state not in ("queued", "running") and not _is_between_jobs(status):
+            # A run that Slurm pre-empts is `stopped` for an instant, and then `queued` again.
+            between_jobs = status.state == "stopped" and "slurm" in status.queue
+            waiting[run] = waiting[run] + 1 if between_jobs else 0
+            if (
+                status.state not in ("queued", "running")
+                and not 0 < waiting[run] < _POLLS_TO_REQUEUE
+            ):
                 del waiting[run]
                 yield run, status
         if (polls := polls + 1) % _POLLS_PER_REVIVAL == 0:
@@ -66,9 +80,20 @@ def endings(runs: Sequence[Run]) -> Iterator[tuple[Run, Status]]:
         time.sleep(_POLL_SECONDS * bool(waiting))
 
 
-def _is_between_jobs(status: Status) -> bool:
-    """A pre-empted run is `stopped` for an instant, before it is `queued` again."""
-    return status.state == "stopped" and time.time() - status.heartbeat < 2
+def _with_siblings_schedules(members: dict[Run, Member], folder: Path) -> list[Member]:
+    """Seeds that are added while a sweep is extended get the schedules of its earlier seeds."""
+    earlier = defaultdict(list)
+    for run in runs_under(folder):
+        earlier[run.name.rpartition("-s")[0]].append(run)
+    for run, member in members.items():
+        if member.action == "start":
+            siblings = [
+                other
+                for other in earlier[run.name.rpartition("-s")[0]]
+                if other in members or other.recorded_status().steps == member.config.steps
+            ]
+            members[run] = replace(member, config=like_its_siblings(member.config, siblings[:1]))
+    return list(members.values())
 
 
 def _member(run: Run, config: Config) -> Member:
@@ -79,8 +104,14 @@ def _member(run: Run, config: Config) -> Member:
         changes, status = changes_to_resume(run, config), run.status()
     except InputError as error:
         raise InputError(f"{error} Give this sweep another --runs-dir.") from None
-    if status.state == "finished" and config.steps > status.steps:
-        return Member(run, config, "extend", changes)
-    if status.state in ("finished", "running", "queued"):
-        return Member(run, config, status.state, changes)
-    return Member(run, config, "resume", changes)
+    if status.state in ("running", "queued"):
+        if changes:
+            raise InputError(
+                f"{run.name} is {status.state}, so {', '.join(changes)} cannot change now. "
+                "Wait for it, or stop it first with `tdmpc stop`."
+            )
+        return Member(run, config, status.state, {})
+    if status.state == "finished" and not changes.keys() & _ENDINGS:
+        return Member(run, config, "finished", changes)
+    check_resume(run, status, changes)
+    return Member(run, config, "extend" if status.state == "finished" else "resume", changes)

@@ -5,7 +5,7 @@ import time
 
 from pydantic import JsonValue
 
-from ..errors import InputError
+from ..errors import InputError, RunError
 from .folder import Run
 from .status import State, Status
 
@@ -29,7 +29,8 @@ def release(run: Run, ticket: Ticket, state: State, error: str = "") -> None:
     """End the wait of a run that still holds `ticket`."""
     if not holds(run.recorded_status(), ticket):
         return
-    with contextlib.suppress(InputError, OSError), run.locked() as status:  # started, or gone
+    # It may have started or gone in the meantime.
+    with contextlib.suppress(InputError, RunError, OSError), run.locked() as (run, status):
         if holds(status, ticket):
             status.state, status.error = state, error
             run.write_status(status)

@@ -1,13 +1,19 @@
 """Tensors to and from a run's checkpoints, as safetensors: loading runs no code."""
 
 import contextlib
+import itertools
 import logging
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
 
 from ..agents.core import Replay, State
-from ..errors import InputError, RunError
+from ..errors import RunError
 from ..runs import checkpoints
-from ..runs.checkpoints import LEARNER, WEIGHTS, Checkpoint, Chunk, DamagedError, Manifest
+from ..runs.checkpoints import LEARNER, WEIGHTS, Chunk, DamagedError, Manifest
 from ..runs.folder import Run
+from ..runs.resuming import resume_point
 from .serialization import from_bytes, to_bytes
 
 log = logging.getLogger(__name__)
@@ -15,34 +21,42 @@ log = logging.getLogger(__name__)
 _CHUNK_BYTES = 64_000_000
 
 
-def load_weights(run: Run, which: str | int = "latest") -> tuple[State, int]:
-    """A checkpoint's weights and env step. The next in line stands in for a damaged one."""
+def load_checkpoint(run: Run, which: str | int = "latest") -> tuple[State, Manifest]:
+    """Return a checkpoint's weights and manifest. The next in line stands in for a damaged one."""
     candidates = checkpoints.choose(run, which)
     for checkpoint in candidates:
         try:
-            return from_bytes(checkpoint.read(WEIGHTS)), checkpoint.env_step
+            return from_bytes(checkpoint.read(WEIGHTS)), checkpoint.manifest
         except DamagedError as error:
             if not checkpoint.path.exists():  # a live run has just replaced it
-                return load_weights(run, which)
+                return load_checkpoint(run, which)
             if checkpoint is candidates[-1]:
                 raise
             log.warning("%s Using the checkpoint before it.", error)
     raise AssertionError
 
 
+def load_weights(run: Run, which: str | int = "latest") -> tuple[State, int]:
+    """Return a checkpoint's weights and env step."""
+    weights, manifest = load_checkpoint(run, which)
+    return weights, manifest.env_step
+
+
 class Saver:
-    """Writes a live run's checkpoints. Each adds only the replay rows that are new."""
+    """Loads and writes a live run's checkpoints. Each adds only the replay rows that are new."""
 
     def __init__(self, run: Run, keep: int, replay: Replay) -> None:
         self._run, self._keep, self._replay = run, keep, replay
         self._chunks: list[Chunk] = []
+        self._passed_over: dict[str, str] = {}
+        self.inexact: list[str] = []  # why what was loaded is not what had been saved
 
-    def save(self, manifest: Manifest, weights: State, learner: State) -> None:
+    def save(self, manifest: Manifest, weights: State, learner: State) -> Path:
         try:
-            checkpoints.tidy(self._run, self._keep)
+            self._tidy()
             manifest.replay = self._write_replay()
             files = {WEIGHTS: to_bytes(weights), LEARNER: to_bytes(learner)}
-            checkpoints.commit(self._run, manifest, files)
+            name = checkpoints.commit(self._run, manifest, files)
             self._chunks = manifest.replay
         except OSError as error:
             raise RunError(
@@ -50,41 +64,51 @@ class Saver:
                 "The run resumes from its previous one."
             ) from None
         finally:
-            with contextlib.suppress(OSError):
-                checkpoints.tidy(self._run, self._keep)
+            self._tidy()
+        return Run(self._run.location).checkpoints / name
 
     def load(self) -> tuple[Manifest, State, State] | None:
-        """The newest whole checkpoint's manifest, weights and learner. It fills the replay."""
-        saved, faults = checkpoints.list_checkpoints(self._run), []
-        if saved and not self._run.replay.exists():
-            raise InputError(
-                f"{self._run.name} has been pruned of its replay, so it cannot go on. "
-                "Start a new run from its weights, with --init-from."
-            )
-        for index, checkpoint in enumerate(saved):
-            try:
-                loaded = self._load(checkpoint)
-            except DamagedError as error:
-                faults.append(str(error))
-                continue
-            for damaged, fault in zip(saved[:index], faults, strict=True):
-                log.warning("%s Going back to %s.", fault, checkpoint.path.name)
-                checkpoints.set_aside(damaged)
-            return loaded
-        if saved:
-            raise RunError(
-                f"No checkpoint is whole: {' '.join(dict.fromkeys(faults))} "
-                "If any weights are, --init-from starts a new run from them."
-            )
-        return None
-
-    def _load(self, checkpoint: Checkpoint) -> tuple[Manifest, State, State]:
+        """Fill the replay, and return the manifest, weights and learner to go on from."""
+        run = Run(self._run.location)
+        if (point := resume_point(run, self._keep)) is None:
+            return None
+        checkpoint, self._passed_over = point.checkpoint, point.passed_over
         weights, learner = (from_bytes(checkpoint.read(name)) for name in (WEIGHTS, LEARNER))
         self._chunks = checkpoint.manifest.replay
-        for chunk in self._chunks:
-            rows = from_bytes(checkpoints.read_checked(chunk.path(self._run), chunk.crc))
-            self._replay.import_rows(chunk.start, rows)
+        self._load_replay(run, point.lost)
         return checkpoint.manifest, weights, learner
+
+    def set_aside_damaged(self) -> None:
+        """Move the checkpoints that `load` passed over to where nothing will load them."""
+        for name, fault in self._passed_over.items():
+            log.warning("%s Going back to the checkpoint before %s.", fault, name)
+            checkpoints.set_aside(self._run, name)
+
+    def _tidy(self) -> None:
+        with contextlib.suppress(OSError, RunError):  # the next save tries again
+            checkpoints.tidy(self._run, self._keep)
+
+    def _load_replay(self, run: Run, lost: Mapping[int, str]) -> None:
+        """Rows keep their numbers, so copies of surviving ones take the place of lost ones."""
+
+        def read(chunk: Chunk) -> State:
+            return from_bytes(checkpoints.read_checked(chunk.path(run), chunk.crc))
+
+        spare = itertools.cycle([chunk for chunk in self._chunks[::-1] if chunk.start not in lost])
+        after_gap = False
+        for chunk in self._chunks:
+            if chunk.start not in lost:
+                rows = read(chunk)
+                self._replay.import_rows(chunk.start, _cut_off(rows) if after_gap else rows)
+                after_gap = False
+                continue
+            start, after_gap = chunk.start, True
+            while start < chunk.end:
+                rows = {name: rows[: chunk.end - start] for name, rows in read(next(spare)).items()}
+                self._replay.import_rows(start, _cut_off(rows))
+                start = self._replay.end
+        if lost:
+            self.inexact = [*lost.values(), "The replay goes on without those rows."]
 
     def _write_replay(self) -> list[Chunk]:
         replay = self._replay
@@ -96,3 +120,9 @@ class Saver:
             content = to_bytes(replay.export_rows(start, end))
             chunks.append(checkpoints.write_chunk(self._run, start, end, content))
         return chunks
+
+
+def _cut_off(rows: State) -> State:
+    """Make the first row begin an episode, so that no transition joins it to the row before."""
+    age = rows["age"]  # [rows, N] decisions since the episode began
+    return rows | {"age": torch.minimum(age, torch.arange(len(age))[:, None]).to(age.dtype)}

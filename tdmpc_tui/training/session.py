@@ -1,7 +1,7 @@
-"""One process's turn at a run: claim the folder, train, and record how it ended.
+"""One process's turn at a run: lock the folder, train, and record how it ended.
 
-torch is imported only once the run is claimed, so that it shows as running, and can be stopped,
-from the first moment.
+torch is imported only once the run is locked, so that it shows as running, and can be stopped,
+from the first moment. A resume that is refused leaves every file as it was.
 """
 
 from __future__ import annotations
@@ -11,22 +11,21 @@ import logging
 import platform
 import time
 import traceback
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..config.schema import Config
 from ..errors import InputError, RunError
-from ..runs.control import require_no_links
 from ..runs.create import resumed_config, write_config
-from ..runs.folder import Run
-from ..runs.status import Status
+from ..runs.folder import LockedRun, Run
+from ..runs.resuming import is_pruned, require_resumable, with_change_recorded
+from ..runs.status import Runtime, Status
 from ..runs.supervisor import Interrupted, Supervisor
+from .callbacks import Callback
 from .progress import Clock
-
-if TYPE_CHECKING:
-    from .trainer import Trainer
+from .starting import Start
 
 log = logging.getLogger(__name__)
 
@@ -35,86 +34,129 @@ Display = Callable[[Status], AbstractContextManager[Any]]
 
 
 def run_training(
-    run: Run,
-    overrides: Mapping[str, Any],
+    start: Start,
     *,
-    trainer: Trainer | None = None,
     started: float | None = None,
     queued: bool = False,
-    display: Display = contextlib.nullcontext,
+    display: Display | None = None,
+    callbacks: Sequence[Callback] = (),
 ) -> None:
     """Train a run to its end. If it is asked to stop, save and raise `Interrupted`.
 
-    A new run brings the `trainer` that vetted it. A `queued` one starts only if it still waits.
+    A `queued` run starts only if it still waits. `start.run` follows the folder if that is moved.
     """
     clock = Clock(started or time.monotonic())
-    with run.locked() as status:
+    with start.run.locked() as (run, status):
         if queued and status.state != "queued":
             return
-        require_no_links(run)
-        before = status.model_copy()
-        with Supervisor(run, status) as supervisor, _logging_to(run):
+        try:
+            _Session(run, status, start, clock, callbacks).run(
+                queued, display or contextlib.nullcontext
+            )
+        finally:
+            if not run.is_gone():
+                start.run = Run(run.location)
+
+
+class _Session:
+    def __init__(
+        self,
+        run: LockedRun,
+        status: Status,
+        start: Start,
+        clock: Clock,
+        callbacks: Sequence[Callback],
+    ) -> None:
+        self._run, self._status, self._before = run, status, status.model_copy()
+        self._start, self._clock, self._callbacks = start, clock, callbacks
+        self._supervisor = Supervisor(run, status)
+        self._cleanup = ExitStack()
+
+    def run(self, queued: bool, display: Display) -> None:
+        status, supervisor = self._status, self._supervisor
+        with supervisor, self._cleanup:
+            package = logging.getLogger("tdmpc_tui")
+            self._cleanup.callback(package.setLevel, package.level)
+            package.setLevel(logging.INFO)
             try:
-                config = resumed_config(run, before, overrides)
                 with display(status):
-                    _train(config, supervisor, trainer, clock)
+                    self._train()
                 status.state = "finished"
             except Interrupted:
-                status.state = "finished" if _is_done(before, status) else "stopped"
+                if queued:
+                    self._accept()
+                status.state = "finished" if self._was_done() else "stopped"
                 raise
-            except Exception as error:
-                if isinstance(error, InputError) and status.phase == "starting" and not queued:
-                    status.state, status.error = before.state, before.error
+            except (Exception, SystemExit) as error:
+                if supervisor.accepted or queued or self._start.trainer:
+                    self._accept()
+                    status.state, status.error = "failed", self._report(error)
+                    raise RunError(status.error) from error
+                if isinstance(error, InputError | RunError):
                     raise
-                status.state, status.error = "failed", _report(error)
-                raise RunError(status.error) from error
+                raise RunError(self._explain(error)) from error
 
+    def _train(self) -> None:
+        run, status, supervisor = self._run, self._status, self._supervisor
+        config = resumed_config(run, self._before, self._start.overrides)
+        if self._before.state == "finished" and is_pruned(run) and config == run.config():
+            return
+        require_resumable(run, self._before)
+        from .loop import Loop
+        from .trainer import Trainer
 
-def _train(config: Config, supervisor: Supervisor, trainer: Trainer | None, clock: Clock) -> None:
-    run, status = supervisor.run, supervisor.status
-    from .loop import Loop
-    from .trainer import Trainer
-
-    with contextlib.closing(trainer or Trainer(config, status.runtime)) as trainer:
-        loop = Loop(trainer, supervisor, clock)
         with supervisor.phase("starting", abandonable=True):
-            loop.restore()
-        write_config(run, status, config)
-        status.versions = _versions()
-        runtime = trainer.runtime
-        log.info(
-            "%s %s on %s (%s, %s, %d %s) in %s",
-            f"Resuming at step {status.env_step:,}:" if status.env_step else "Training",
-            *(config.task, runtime.device, runtime.hardware, runtime.precision, runtime.threads),
-            *("thread" if runtime.threads == 1 else "threads", run.path),
-        )
-        if runtime.compile:
-            log.info("Compiling, which takes about a minute the first time.")
-        with supervisor.phase("compiling" if runtime.compile else "starting", abandonable=True):
-            trainer.warm_up()
-        status.runtime, status.phase = trainer.runtime, "training"
-        loop.run()
+            trainer = self._start.trainer or Trainer(config, status.runtime)
+        with contextlib.closing(trainer):
+            loop = Loop(trainer, supervisor, self._clock, self._callbacks)
+            with supervisor.phase("starting", abandonable=True):
+                env_step = loop.restore()
+            write_config(run, status, with_change_recorded(run.config(), config, env_step))
+            self._accept()
+            status.versions, status.has_saved = _versions(), env_step > 0
+            log.info("%s in %s", _opening(config, trainer.runtime, env_step), run.location)
+            loop.run()
+
+    def _accept(self) -> None:
+        """From here on, the status and the log record whatever happens."""
+        if not self._supervisor.accepted:
+            self._supervisor.accepted = True
+            with contextlib.suppress(OSError, RunError):  # the run's own writes report the fault
+                self._cleanup.enter_context(_logging_to(self._run))
+
+    def _was_done(self) -> bool:
+        """Stopping a needless resume of a finished run leaves it finished."""
+        before, now = self._before, self._status
+        unchanged = (now.env_step, now.steps) == (before.env_step, before.steps)
+        return before.state == "finished" and unchanged
+
+    def _report(self, error: BaseException) -> str:
+        """Return one line for the user, and leave any traceback in the log."""
+        if self._run.is_gone():
+            return str(self._run.gone_error())
+        message = self._explain(error)
+        fault = error.__cause__ if isinstance(error, InputError | RunError) else error
+        if fault is not None:
+            log.error("%s", "".join(traceback.format_exception(fault)).rstrip())
+            message += " (output.log has the traceback)" * ("output.log" not in message)
+        log.error("Failed: %s", message)
+        return message
+
+    def _explain(self, error: BaseException) -> str:
+        if isinstance(error, InputError | RunError):
+            message = str(error)
+        elif isinstance(error, OSError) and error.strerror:
+            message = f"{error.strerror}: {error.filename or 'writing to the run folder'}."
+        else:
+            message = f"{type(error).__name__}: {error}"
+        return message.replace(str(self._run.path), str(self._run.location))
 
 
-def _is_done(before: Status, now: Status) -> bool:
-    """Stopping a needless resume of a finished run leaves it finished."""
-    return before.state == "finished" and (now.env_step, now.steps) == (
-        before.env_step,
-        before.steps,
-    )
-
-
-def _report(error: Exception) -> str:
-    """One line for the user. An unforeseen fault also leaves its traceback in the log."""
-    if isinstance(error, InputError | RunError):
-        message = str(error)
-    elif isinstance(error, OSError) and error.strerror:
-        message = f"{error.strerror}: {error.filename or 'writing to the run folder'}."
-    else:
-        message = f"{type(error).__name__}: {error} (output.log has the traceback)"
-        log.error("%s", "".join(traceback.format_exception(error)), extra={"log_only": True})
-    log.error("Failed: %s", message, extra={"log_only": True})
-    return message
+def _opening(config: Config, runtime: Runtime, env_step: int) -> str:
+    verb = f"Resuming at step {env_step:,}:" if env_step else "Training"
+    threads = f"{runtime.threads} thread{'s' * (runtime.threads != 1)}"
+    means = f"{runtime.device} ({runtime.hardware}, {runtime.precision}, {threads})"
+    return f"{verb} {config.task} on {means}"
 
 
 @contextlib.contextmanager
@@ -123,14 +165,11 @@ def _logging_to(run: Run) -> Iterator[None]:
     handler = logging.FileHandler(run.log_path, encoding="utf-8", errors="backslashreplace")
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     handler.handleError = lambda record: None  # type: ignore[method-assign]  # as on a full disk
-    level = package.level
-    package.setLevel(logging.INFO)
     package.addHandler(handler)
     try:
         yield
     finally:
         package.removeHandler(handler)
-        package.setLevel(level)
         with contextlib.suppress(OSError):
             handler.close()
 

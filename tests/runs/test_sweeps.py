@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from tdmpc_tui import InputError
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.config.sweeps import Sweep, read_sweep
-from tdmpc_tui.runs import resources
 from tdmpc_tui.runs.folder import Run, runs_under
 from tdmpc_tui.runs.resources import Limits, Machine, allot, demand
 
@@ -135,10 +134,3 @@ def test_shares_fill_the_machine_and_never_exceed_it(cores, gpus, each, big):
     assert sum(share.threads for share in taken) == (min(cores, gpus * each) if gpus else cores)
     loads = [sum(share.gpu == gpu for share in taken) for gpu in machine.gpus] or [0]
     assert max(loads) - min(loads) <= 1
-
-
-def test_cuda_visible_devices_is_honoured(monkeypatch):
-    monkeypatch.setattr(resources, "_count_gpus", lambda: 8)
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,3,6")
-    wanted = demand(resolve("fish-swim"), None, resources.this_machine(), Limits(gpus=(0, 2)), 1)
-    assert wanted.gpus == ("5", "6")

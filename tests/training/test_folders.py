@@ -13,7 +13,7 @@ from tdmpc_tui import InputError, RunError
 from tdmpc_tui.runs.checkpoints import WEIGHTS, list_checkpoints
 from tdmpc_tui.runs.folder import Run
 
-from ..support import TINY, invoke, logged, saved_tensors
+from ..support import TINY, evaluations, invoke, logged, saved_tensors
 
 
 def test_a_folder_is_reused_only_by_its_own_run_and_only_when_asked(finished):
@@ -56,12 +56,11 @@ def test_init_from_starts_with_the_weights_and_outlives_their_run(finished):
 
 def test_the_best_and_the_newest_checkpoints_are_kept():
     run = tdmpc_tui.train(TINY, overrides={"eval.every": 80, "checkpoint.keep": 2})
-    scores = {
-        line["env_step"]: line["eval/return"] for line in logged(run) if "eval/return" in line
-    }
+    scores = evaluations(run)
+    del scores[0]
     best = max(scores, key=scores.get)
     assert {saved.env_step for saved in list_checkpoints(run)} == {best, 560, 640}
-    assert tdmpc_tui.evaluate(run, checkpoint="best").mean == scores[best]
+    assert tdmpc_tui.evaluate(run, checkpoint=best).mean == scores[best]
 
 
 def test_prune_asks_first_and_leaves_a_run_that_evaluates(finished):

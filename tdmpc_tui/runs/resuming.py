@@ -1,0 +1,186 @@
+"""Deciding whether a run can go on, from where, and with which config."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..config.history import Change
+from ..config.resolve import (
+    RESUMABLE,
+    as_extended_from,
+    differences,
+    to_table,
+    with_history,
+)
+from ..config.schema import Config
+from ..config.tables import flatten, is_under
+from ..errors import InputError, RunError
+from .checkpoints import (
+    LEARNER,
+    WEIGHTS,
+    Checkpoint,
+    DamagedError,
+    contents,
+    list_checkpoints,
+    read_checked,
+)
+from .control import require_no_links
+from .create import resumed_config, write_config
+from .folder import Run
+from .status import Status
+
+# A run that is otherwise the one asked for keeps its own values of these.
+_KEPT = ("preset", "steps", "env.rules")
+
+
+@dataclass(frozen=True)
+class ResumePoint:
+    checkpoint: Checkpoint
+    passed_over: dict[str, str]  # what is wrong with each newer checkpoint, by its name
+    lost: dict[int, str]  # what is wrong with each unusable replay chunk, by its first row
+
+
+def resume_point(run: Run, keep: int) -> ResumePoint | None:
+    """Choose the checkpoint to go on from, if the run has any.
+
+    A whole one among the newest `keep` comes first, since training from it is exact. Otherwise it
+    is the newest that has lost only some of its replay.
+    """
+    faults: dict[str, str] = {}
+    partial = None
+    for index, checkpoint in enumerate(list_checkpoints(run)):
+        if partial and index >= keep:
+            break
+        try:
+            checkpoint.read(WEIGHTS)
+            checkpoint.read(LEARNER)
+        except DamagedError as error:
+            faults[checkpoint.path.name] = str(error)
+            continue
+        point = ResumePoint(checkpoint, dict(faults), _lost_chunks(run, checkpoint))
+        if not point.lost:
+            return point
+        if not partial and len(point.lost) < len(checkpoint.manifest.replay):
+            partial = point
+        faults[checkpoint.path.name] = next(iter(point.lost.values()))
+    if faults and not partial:
+        raise RunError(
+            f"No checkpoint is whole: {' '.join(dict.fromkeys(faults.values()))} "
+            "If any weights are, --init-from starts a new run from them."
+        )
+    return partial
+
+
+def _lost_chunks(run: Run, checkpoint: Checkpoint) -> dict[int, str]:
+    lost = {}
+    for chunk in checkpoint.manifest.replay:
+        try:
+            read_checked(chunk.path(run), chunk.crc)
+        except DamagedError as error:
+            lost[chunk.start] = str(error)
+    return lost
+
+
+def is_pruned(run: Run) -> bool:
+    return bool(list_checkpoints(run)) and not contents(run.replay)
+
+
+def require_resumable(run: Run, status: Status) -> None:
+    """Refuse a run that lacks what it would go on from."""
+    require_no_links(run)
+    if is_pruned(run):
+        raise InputError(
+            f"{run.name} has been pruned of its replay, so it cannot go on. "
+            "Start a new run from its weights, with --init-from."
+        )
+    if list_checkpoints(run):
+        return
+    if _has_saved(run, status):
+        raise InputError(
+            f"The checkpoints of {run.name} are gone, so it cannot go on. "
+            f"Put them back in {Run(run.location).checkpoints}, or start a new run."
+        )
+    if run.config().history.init_from and not run.initial_weights.exists():
+        raise InputError(f"{run.name} has lost {run.initial_weights.name}, so it cannot begin.")
+
+
+def _has_saved(run: Run, status: Status) -> bool:
+    """Only a run that died before its first checkpoint may begin again from step 0."""
+    if status.has_saved is not None:
+        return status.has_saved
+    if not status.steps:  # the status is lost too
+        return run.metrics_path.exists() and run.metrics_path.stat().st_size > 0
+    if status.state in ("stopped", "finished"):
+        return status.env_step > 0
+    return status.eval_return is not None or 0 < run.config().checkpoint.every < status.env_step
+
+
+def with_change_recorded(before: Config, config: Config, env_step: int) -> Config:
+    """Return `config`, with a record that it replaced `before` at `env_step`."""
+    if not env_step or not (keys := differences(before, config)):
+        return config
+    old, new = (
+        {key: value for key, value in flatten(to_table(each)).items() if key in keys}
+        for each in (before, config)
+    )
+    change = Change(env_step=env_step, before=old, after=new)
+    return with_history(config, changes=[*before.history.changes, change])
+
+
+def check_resume(run: Run, status: Status, overrides: Mapping[str, Any]) -> Config:
+    """Refuse whatever can be refused without building the agent, and return the new config."""
+    config = resumed_config(run, status, overrides)
+    require_resumable(run, status)
+    point = resume_point(Run(run.location), config.checkpoint.keep)
+    return with_change_recorded(run.config(), config, point.checkpoint.env_step if point else 0)
+
+
+def reconfigure(run: Run, overrides: Mapping[str, Any]) -> Config:
+    """Change the settings of a run that is not live, ahead of queueing it."""
+    with run.locked() as (run, status):
+        config = check_resume(run, status, overrides)
+        write_config(run, status, config)
+        status.has_saved = bool(list_checkpoints(run))
+        run.write_status(status)
+    return config
+
+
+def changes_to_resume(run: Run, wanted: Config) -> dict[str, Any]:
+    """Return the overrides that make an existing run the one `wanted`, if it is that same run.
+
+    Its schedules stay shares of its first budget, however far that has been extended.
+    """
+    existing = run.config()
+    wanted = as_extended_from(wanted, _first_steps(existing, wanted))
+    keys = [key for key in differences(existing, wanted) if not is_under(key, _KEPT)]
+    if other := [key for key in keys if not is_under(key, RESUMABLE)]:
+        raise InputError(f"{run.path} holds another run: it differs in {', '.join(other)}.")
+    values = flatten(wanted.model_dump())
+    changes = {key: values[key] for key in keys if key in values}
+    return changes | ({"steps": wanted.steps} if wanted.steps > existing.steps else {})
+
+
+def like_its_siblings(config: Config, siblings: Iterable[Run]) -> Config:
+    """Give a new seed the schedules of the other seeds, if they were extended to its budget."""
+    budgets = set()
+    for run in siblings:
+        try:
+            existing = run.config()
+            changes_to_resume(run, config.model_copy(update={"seed": existing.seed}))
+        except InputError:
+            continue
+        budgets.add(_first_steps(existing, config))
+    return as_extended_from(config, max(budgets)) if budgets else config
+
+
+def _first_steps(existing: Config, wanted: Config) -> int:
+    """Format 1 did not record the first budget, so there the longest schedule tells it."""
+    if existing.history.first_steps:
+        return existing.history.first_steps
+    whole, half = (as_extended_from(wanted, existing.steps // part or 1) for part in (1, 2))
+    had, full = (flatten(to_table(config)) for config in (existing, whole))
+    shares = [key for key in differences(whole, half) if is_under(key, ["agent"]) and key in had]
+    if not shares:
+        return existing.steps
+    key = max(shares, key=full.__getitem__)
+    return min(existing.steps, max(1, round(existing.steps * had[key] / full[key])))
