@@ -173,7 +173,10 @@ def _checked(plan: Plan) -> Plan:
     fixed = [*plan.fixed, *(key for task in plan.tasks for key in task.settings)]
     for key in (key for key in (*fixed, *plan.space) if key in _RESERVED):
         raise InputError(f"{key} cannot go under [set] or [search]: tune decides it.")
-    for key in (key for key in fixed if key in plan.space):
+    searched = set(plan.space)
+    for key, dimension in plan.space.items():  # a choice may be a table of settings
+        searched.update(*(flatten({key: value}) for value in dimension.extremes()))
+    for key in (key for key in fixed if key in searched):
         raise InputError(f"{key} is both set and searched.")
     plan = replace(plan, space={key: _vetted(plan, key) for key in plan.space})
     starts = tuple(dict(_searched_settings(plan, start)) for start in plan.starts)

@@ -51,7 +51,9 @@ class Range:
     step: float | None = None
 
     def extremes(self) -> tuple[Any, ...]:
-        return self.to_setting(self.low), self.to_setting(self.high)
+        """Return the bounds as they were written, so that an ambiguous 5.000 can be refused."""
+        bounds = self.low, self.high
+        return tuple(map(self.to_setting, bounds)) if self.kind == "percent" else bounds
 
     def distribution(self) -> BaseDistribution:
         if self.kind == "int":
