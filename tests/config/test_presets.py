@@ -17,7 +17,10 @@ RELEASED = {
     ("paper", 500_000): "finger-spin finger-turn-hard fish-swim reacher-hard",
     ("paper", 3_000_000): "humanoid-run humanoid-walk",
     ("paper", 5_000_000): DOGS,
-    ("pixels", 100_000): "cartpole-swingup cheetah-run cup-catch finger-spin reacher-easy walker-walk",
+    (
+        "pixels",
+        100_000,
+    ): "cartpole-swingup cheetah-run cup-catch finger-spin reacher-easy walker-walk",
     ("large", 500_000): "cheetah-run fish-swim hopper-hop walker-run walker-walk quadruped-escape "
     "quadruped-fetch quadruped-run quadruped-walk",
     ("large", 1_000_000): f"{DOGS} dog-fetch humanoid-run humanoid-stand humanoid-walk "
@@ -55,9 +58,16 @@ def test_a_family_takes_any_task(family):
         ("gym:Pendulum-v1", 1, 512, 6),
     ],
 )
-def test_the_papers_periods_last_as_many_decisions_on_any_task(task, repeat, batch_size, iterations):
+def test_the_papers_periods_last_as_many_decisions_on_any_task(
+    task, repeat, batch_size, iterations
+):
     agent = resolve(f"paper/{task}").agent
-    periods = agent.seed_steps, agent.noise.period, agent.planner.horizon_ramp, agent.replay.capacity
+    periods = (
+        agent.seed_steps,
+        agent.noise.period,
+        agent.planner.horizon_ramp,
+        agent.replay.capacity,
+    )
     assert [period / repeat for period in periods] == [5000, 25_000, 25_000, 1_000_000]
     assert (agent.batch_size, agent.planner.iterations) == (batch_size, iterations)
 

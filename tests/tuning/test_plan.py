@@ -25,7 +25,9 @@ def draw(plan, count, cost=lambda settings: 0.0):
     trials = []
     while len(trials) < count and (settings := Sampler(plan).propose(trials)) is not None:
         results = {"run": Result(cost=cost(settings))}
-        trials.append(Trial(number=len(trials), settings=settings, state="complete", results=results))
+        trials.append(
+            Trial(number=len(trials), settings=settings, state="complete", results=results)
+        )
     return [trial.settings for trial in trials]
 
 
@@ -107,7 +109,10 @@ def test_the_sampler_closes_in_on_the_best_value():
         (TASK + "[search]\nagent.tau = [2027-01-01, 0.1]", "agent.tau"),
         (TASK + "[search]\nseed = [1, 2]", "tune decides it"),
         (TASK + SEARCH + "[set]\nagent.horizon = 2", "both set and searched"),
-        (TASK + "[search]\nagent.model = [{ width = 8 }]\n[set]\nagent.model.width = 4", "both set"),
+        (
+            TASK + "[search]\nagent.model = [{ width = 8 }]\n[set]\nagent.model.width = 4",
+            "both set",
+        ),
         (TASK + SEARCH + "[[start]]\nagent.tau = 0.1", "agent.tau under [[start]]"),
         (TASK + SEARCH + "[[start]]\nagent.horizon = -1", "[[start]] 1: agent.horizon = -1"),
         (TASK + SEARCH + '[set]\nruntime.device = "cuda:63"', "no device 'cuda:63'"),

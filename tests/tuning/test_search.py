@@ -86,7 +86,9 @@ def test_a_poor_trial_is_pruned_before_its_other_seeds_start(runs):
     for number in range(1, 5):
         results = dict.fromkeys(plan.runs(), Result(cost=-10 * number, halfway=-10 * number))
         settings = {"env.kwargs.reward": float(number)}
-        study.trials.append(Trial(number=number, settings=settings, state="complete", results=results))
+        study.trials.append(
+            Trial(number=number, settings=settings, state="complete", results=results)
+        )
     folder.mkdir(parents=True)
     save_study(study, plan, folder)
 
