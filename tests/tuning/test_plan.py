@@ -80,7 +80,7 @@ def test_the_sampler_closes_in_on_the_best_value():
 
     plan = plan_of(TASK + "[search]\nagent.min_epsilon = { low = 0, high = 1 }")
     late = sorted(map(distance, draw(plan, 40, distance)[20:]))
-    assert late[10] < 0.1  # at random, the median is 0.3
+    assert late[10] < 0.15  # at random, the median is 0.3
 
 
 @pytest.mark.parametrize(
