@@ -13,12 +13,13 @@ from ..runs.folder import Run, runs_under
 from ..runs.queue import revive
 from ..runs.scheduler import Scheduler
 from ..runs.status import Status
-from ..runs.sweep import _is_between_jobs, prepare, survey
+from ..runs.sweep import prepare, survey
 from .plan import Plan
 from .sampler import Sampler
 from .study import Study, Trial, load_study, save_study
 
 _POLL_SECONDS, _REVIVAL_SECONDS, _STOP_SECONDS = 0.1, 10, 60
+_POLLS_TO_REQUEUE = 30
 _MAX_CRASHES = 3  # of one run, before its trial counts as failed
 _MAX_FAILURES = 5  # trials in a row, before the fault is taken to lie outside their settings
 
@@ -31,6 +32,7 @@ class _Job:
     name: str
     run: Run
     metrics_bytes: int = -1  # when its evaluations were last read
+    polls_stopped: int = 0
 
 
 def vet(plan: Plan, folder: Path, scheduler: Scheduler) -> None:
@@ -131,7 +133,10 @@ class Search:
         status, trial = job.run.status(), job.trial
         if trial.state != "running" or self._score(job, ended=status.state == "finished"):
             return status.state in ("queued", "running")
-        if status.state in ("queued", "running") or _is_between_jobs(status):
+        # A run that Slurm pre-empts is `stopped` for an instant, and then `queued` again.
+        between_jobs = status.state == "stopped" and "slurm" in status.queue
+        job.polls_stopped = job.polls_stopped + 1 if between_jobs else 0
+        if status.state in ("queued", "running") or 0 < job.polls_stopped < _POLLS_TO_REQUEUE:
             return True
         if status.state == "stopped":
             cause = status.error or "The same command goes on."
