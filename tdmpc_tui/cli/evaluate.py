@@ -20,6 +20,11 @@ def _acting_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--seed", type=int, metavar="N", help="By default the run's own."),
         options.checkpoint,
         click.option(
+            "--task",
+            shell_complete=completion.tasks,
+            help="A variant of the run's task, with the same observations and actions.",
+        ),
+        click.option(
             "--policy",
             metavar="dual|mpc|ddpg",
             shell_complete=completion.one_of("dual", "mpc", "ddpg"),
@@ -47,21 +52,27 @@ def _size(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
 
 @click.command("eval")
 @_acting_options
+@click.option("--save", is_flag=True, help="Keep the result with the run, in evaluations.jsonl.")
 @options.as_json
-def evaluate(as_json: bool, **arguments: Any) -> None:
+def evaluate(as_json: bool, save: bool, **arguments: Any) -> None:
     """Score a checkpoint."""
     from .. import api
+    from ..runs.evaluations import save_evaluation
+    from ..runs.folder import find_run
 
     with sparing_stdout(as_json):
-        result = api.evaluate(**arguments)
+        result = api.evaluate(**_with_task(arguments))
+    if save:
+        asked = {key: x for key, x in arguments.items() if key != "run" and x not in (None, {})}
+        save_evaluation(find_run(arguments["run"]), asked, _document(result))
     if as_json:
         say_json(_document(result))
-    else:
-        say(_summary(result))
-        if result.figures:
-            say_table([[name.replace("_", " "), f"{x:.1%}"] for name, x in result.figures.items()])
-        else:
-            say("Returns: " + " ".join(f"{total:.1f}" for total in result.returns))
+        return
+    say(_summary(result))
+    if rows := [_row(name, x) for name, x in result.figures.items() if name != "success_rate"]:
+        say_table(rows)
+    if not result.figures.keys() & {"win_rate", "reached_rate"}:
+        say("Returns: " + " ".join(f"{total:.1f}" for total in result.returns))
 
 
 @click.command()
@@ -87,7 +98,7 @@ def render(as_json: bool, **arguments: Any) -> None:
     from .. import api
 
     with sparing_stdout(as_json):
-        path, result = api.render(**arguments)
+        path, result = api.render(**_with_task(arguments))
     if as_json:
         say_json({"video": str(path), **_document(result)})
     else:
@@ -123,15 +134,54 @@ def frames(
             click.echo(json.dumps(facts | line | {"rgb": rgb}), file=stdout)
 
 
+@click.command()
+@options.run
+def trust(run: str) -> None:
+    """Agree to run the code that someone else's run names.
+
+    That is a module in the current folder, or a function that makes its task.
+    """
+    from ..runs import trust as consent
+    from ..runs.folder import find_run
+
+    config = find_run(run).config()
+    consent.trust(config)
+    names = consent.named_code(config)
+    say(f"Trusted {' and '.join(names)}." if names else f"{run} names no code that needs consent.")
+
+
+def _with_task(arguments: dict[str, Any]) -> dict[str, Any]:
+    from ..config.resolve import named_overrides
+
+    rest = {key: value for key, value in arguments.items() if key != "task"}
+    return rest | {"overrides": named_overrides(arguments["overrides"], task=arguments["task"])}
+
+
 def _document(result: Any) -> dict[str, Any]:
     names = ("mean", "std") * bool(result.returns) + ("returns", "env_step")
-    return {name: getattr(result, name) for name in names} | result.figures
+    scores = {name: getattr(result, name) for name in names}
+    return scores | {"failed_episodes": result.failed} | result.figures
+
+
+def _row(name: str, value: float) -> list[str]:
+    if name.startswith("info/"):
+        return [name, f"{value:.4g}"]
+    return [name.replace("_", " "), f"{value:.1%}"]
 
 
 def _summary(result: Any) -> str:
+    origin = f"the checkpoint at {result.env_step:,} env steps."
     if not (count := len(result.returns)):
-        return f"From the checkpoint at {result.env_step:,} env steps. A picture is not scored."
-    return (
-        f"Return {score(result.mean, result.std)} over {count} episode{'s' * (count > 1)}, "
-        f"from the checkpoint at {result.env_step:,} env steps."
+        return f"From {origin} A picture is not scored."
+    outcome, success = (
+        f"Return {score(result.mean, result.std)}",
+        result.figures.get("success_rate"),
     )
+    if "reached_rate" in result.figures:  # a goal task has no reward
+        outcome = f"Success {success:.0%}"
+    elif success is not None:
+        outcome += f", success {success:.0%}"
+    failed = f" {result.failed} of them failed: the simulation became unstable." * bool(
+        result.failed
+    )
+    return f"{outcome} over {count} episode{'s' * (count > 1)}, from {origin}{failed}"

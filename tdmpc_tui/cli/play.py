@@ -4,11 +4,11 @@ from typing import Any, cast
 
 import click
 
-from ..errors import InputError, did_you_mean
+from ..errors import InputError
 from . import options
 from .output import say
 
-_MOVES_SHOWN = 5
+_MOVES_SHOWN, _MOVES_OFFERED = 5, 12
 _BAR = 20
 
 
@@ -31,7 +31,7 @@ def play(run: str, second: bool, checkpoint: str, overrides: dict[str, Any], dev
     from ..training.inference import TrainedPolicy
 
     evaluator, seed = api.open_evaluator(run, checkpoint, None, overrides, device=device)
-    agent, game = TrainedPolicy(evaluator, seed), cast(BoardEnv, evaluator.envs[0]).game
+    agent, game = TrainedPolicy(evaluator, seed), cast(BoardEnv, evaluator.env).game
     state = game.new_initial_state()
     person = state.current_player() ^ second
     say(f"You move {'second' if second else 'first'}. Type a move, ? for a list, undo or quit.")
@@ -73,7 +73,10 @@ def _ask(names: dict[int, str], can_undo: bool) -> int | str:
         elif typed in ("?", ""):
             say("  ".join(names.values()))
         else:
-            say(f"'{typed[:40]}' is not a legal move.{did_you_mean(typed, names.values())}")
+            legal = list(names.values())
+            shown = "  ".join(legal[:_MOVES_OFFERED])
+            shown += "  ... (? lists them all)" * (len(legal) > _MOVES_OFFERED)
+            say(f"'{typed[:40]}' is not a legal move in this position. You can play: {shown}")
 
 
 def _thoughts(decision: Any, names: dict[int, str]) -> str:

@@ -1,12 +1,17 @@
 """Task names, known here without importing a simulator."""
 
 import re
+import sys
+from collections.abc import Callable
+from typing import Any
 
 from ..agents.settings import parse_steps
-from ..errors import did_you_mean
+from ..errors import InputError, did_you_mean
 
 GYM_PREFIX, GAME_PREFIX, GOALS_PREFIX = "gym:", "spiel:", "goals:"
 ATARI_PREFIX = f"{GYM_PREFIX}ALE/"
+DM_PREFIX, PYTHON_PREFIX = "dm:", "python:"
+MODULE = r"[^\W\d]\w*(\.\w+)*"
 MAX_OPPONENT_SIMULATIONS = 1_000_000
 
 # dm_control's domain -> its tasks. A test holds this to the installed suite.
@@ -37,6 +42,8 @@ _ACTION_REPEATS = {"cartpole": 8} | dict.fromkeys(
 _USUAL_ACTION_REPEAT = 4
 # Each with its action repeat.
 GOAL_TASKS = {"goals:walker": 2, "goals:quadruped": 2, "goals:point-mass": 20}
+# The functions that this process was given as tasks, by their names.
+FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
 
 def normalize_name(name: str) -> str:
@@ -56,7 +63,7 @@ def normalize_task(task: str) -> str:
     task = task.strip()
     if task.lower().startswith(GYM_PREFIX):
         address = task[len(GYM_PREFIX) :].strip()
-        if not re.fullmatch(r"([^\W\d]\w*(\.\w+)*:)?[\w./-]+", address):
+        if not re.fullmatch(rf"({MODULE}:)?[\w./-]+", address):
             raise ValueError("expected gym:ID or gym:module:ID, such as gym:Pendulum-v1")
         return GYM_PREFIX + address
     if task.lower().startswith(GAME_PREFIX):
@@ -68,6 +75,15 @@ def normalize_task(task: str) -> str:
     name = normalize_name(task)
     if name in SUITE_TASKS or name in GOAL_TASKS:
         return name
+    prefix, colon, address = (part.strip() for part in task.partition(":"))
+    prefix = prefix.lower() + colon
+    if prefix in (DM_PREFIX, PYTHON_PREFIX):
+        if not re.fullmatch(rf"{MODULE}:[\w<>-]+", address):
+            raise ValueError(f"expected {prefix}module:function")
+        return prefix + address
+    # Another package's kind of task. A run of it opens where that package is not installed.
+    if prefix != GOALS_PREFIX and re.fullmatch(r"[a-z][\w-]*:", prefix) and address.isprintable():
+        return prefix + address
     if re.search(r"-v\d+$", task):
         raise ValueError(f"unknown task. Did you mean '{GYM_PREFIX}{task}'?")
     raise ValueError("unknown task." + did_you_mean(name, [*SUITE_TASKS, *GOAL_TASKS]))
@@ -75,8 +91,40 @@ def normalize_task(task: str) -> str:
 
 def default_action_repeat(task: str) -> int:
     if task not in SUITE_TASKS:
-        return _USUAL_ACTION_REPEAT if task.startswith(ATARI_PREFIX) else GOAL_TASKS.get(task, 1)
+        return _USUAL_ACTION_REPEAT if names_atari(task) else GOAL_TASKS.get(task, 1)
     return _ACTION_REPEATS.get(SUITE_TASKS[task][0], _USUAL_ACTION_REPEAT)
+
+
+def names_atari(task: str) -> bool:
+    """Whether the name alone tells that the task is one of ale-py's games."""
+    return bool(re.match(r"gym:(ale_py:|(.*:)?(ALE/|\w+NoFrameskip-v\d))", task))
+
+
+def name_task(task: str | Callable[..., Any] | None, name: str | None = None) -> str | None:
+    """Return a task's name. A function that makes an environment is registered under it.
+
+    `name` is the one that a run already has for that function.
+    """
+    if task is None or isinstance(task, str):
+        return task
+    if not callable(task):
+        raise InputError(
+            f"task is {task!r:.80}. Give a name, or a function that makes a new environment."
+        )
+    if name is None:
+        function = getattr(task, "func", task)  # of a functools.partial
+        module, title = function.__module__, getattr(function, "__name__", "call")
+        importable = getattr(sys.modules.get(module), title, None) is task
+        name = first = (
+            f"{PYTHON_PREFIX}{module}:{title if importable else f'<{title.strip("<>")}>'}"
+        )
+        number = 1
+        while not importable and FUNCTIONS.get(name, task) is not task:
+            name = f"{first}-{(number := number + 1)}"
+    elif not name.startswith(PYTHON_PREFIX):
+        raise InputError(f"The run's task is {name}, which no function stands for.")
+    FUNCTIONS[name] = task
+    return name
 
 
 def is_game(task: str) -> bool:

@@ -1,151 +1,208 @@
 """Gymnasium tasks, the user's own included."""
 
 import logging
-import os
 import sys
-import warnings
-from importlib import import_module
-from importlib.util import find_spec
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 from PIL import Image, ImageOps
 
 from ..config.env import EnvConfig
-from ..errors import InputError, did_you_mean
-from ..runs.folder import inside_run
+from ..errors import InputError, RunError, did_you_mean
 from . import gl
-from .base import ActionBounds, Env, SimulationError
+from .base import Env, TaskState, make_spaces
+from .errors import SimulationError, TaskError
+from .gym_spaces import action_space, needs_flattening, observation_fields
+from .isolation import GlobalGenerators, environment, sdl_settings
+from .spaces import find_action_mask
+from .task_state import StateKeeper, layers
 
 log = logging.getLogger(__name__)
 
 _DEFAULT_FPS = 30
+_FORMAT_1_LIMIT = 1000
+_WELL_SEEDED = ("gymnasium.", "ale_py.")  # they never draw from a global generator
+
+Builder = Callable[..., gymnasium.Env]
 
 
 class GymEnv(Env):
-    def __init__(self, address: str, config: EnvConfig) -> None:
-        module, _, self._id = address.rpartition(":")
-        if module:
-            _import_users_module(module)
-        self._env = _make(self._id, config)
-        super().__init__(config, self._env.spec.max_episode_steps if self._env.spec else None)
-        self.seconds_per_step = 1 / (self._env.metadata.get("render_fps") or _DEFAULT_FPS)
+    def __init__(self, name: str, build: Builder, config: EnvConfig, seed: int) -> None:
+        """`build` makes the task, with any keywords beside the user's."""
+        self.config, self._build, self._sdl = config, build, sdl_settings()
+        self._drawing = config.observation == "pixels"
+        self._open(draw=self._drawing)
+        env = self._env
+        try:
+            action = action_space(name, env.action_space, config)
+            fields = lambda: observation_fields(name, env.observation_space, config)  # noqa: E731
+            spaces = make_spaces(config, fields, action, can_terminate=True)
+        except InputError:
+            env.close()
+            raise
+        # A wrapper may skip steps or lift the limit, so only the task itself says when it is over.
+        registered = env.spec.max_episode_steps if env.spec else None
+        limit = (registered or _FORMAT_1_LIMIT) if config.rules == 1 else None
+        super().__init__(name, config, spaces, limit)
+        self._has_limit = bool(registered)
+        fps = env.metadata.get("render_fps") if isinstance(env.metadata, Mapping) else None
+        known = isinstance(fps, int | float | np.number) and 0 < fps < np.inf
+        self.seconds_per_step = 1 / float(fps if known else _DEFAULT_FPS)  # type: ignore[arg-type]
+
+        seeded = all(type(layer).__module__.startswith(_WELL_SEEDED) for layer in layers(env))
+        self._generators = None if seeded else GlobalGenerators(seed)
+        self._isolated: AbstractContextManager[None] = self._generators or nullcontext()
+        self._masked = self.spec.discrete and config.rules > 1
         self._observation: Any = None
+        self._legal: np.ndarray | None = None
+        self._figures: dict[str, float] = {}
+        self._info: Mapping[str, Any] = {}
 
-        actions, observations = self._env.action_space, self._env.observation_space
-        if isinstance(actions, spaces.Discrete):
-            action_size = int(actions.n)
-        elif isinstance(actions, spaces.Box) and np.issubdtype(actions.dtype, np.floating):
-            action_size = int(np.prod(actions.shape))
-            self._bounds = ActionBounds(actions.low, actions.high)
-        else:
-            raise InputError(f"{self._id} has the action space {actions}. Use Box or Discrete.")
-        if not observations.is_np_flattenable:
-            raise InputError(f"{self._id} has observations of no fixed size: {observations}.")
-        discrete = isinstance(actions, spaces.Discrete)
-        self.spec = self._make_spec(spaces.flatdim(observations), action_size, discrete, ends=True)
+    @property
+    def gymnasium_env(self) -> gymnasium.Env:
+        return self._env
 
-    def native_action(self, action: np.ndarray) -> Any:
-        space = self._env.action_space
-        if isinstance(space, spaces.Discrete):
-            return int(space.start + action)
-        return self._bounds(action).astype(space.dtype)
+    def endless(self) -> bool:
+        return super().endless() and not self._has_limit
 
-    def flatten(self, observation: object) -> np.ndarray:
-        return np.array(spaces.flatten(self._env.observation_space, observation), np.float32)
+    def legal(self) -> np.ndarray | None:
+        return self._legal
+
+    def result(self, total: float) -> tuple[float, dict[str, float]]:
+        figures = dict(self._figures)
+        if "is_success" in self._info:
+            succeeded = self._run("step", _is_true, self._info["is_success"])
+            figures["success_rate"] = max(figures.get("success_rate", 0), float(succeeded))
+        for name in self.config.log_info:
+            if f"info/{name}" not in figures and name not in _reported_missing:
+                _reported_missing.add(name)
+                hint = did_you_mean(name, map(str, self._info))
+                log.warning("env.log_info: %s gave no '%s' in an episode.%s", self.name, name, hint)
+        return total, figures
+
+    def task_state(self) -> TaskState:
+        return self._run("state_dict", self._keeper.state)
+
+    def load_task_state(self, state: TaskState, frozen: bool = False) -> None:
+        self._run("load_state_dict", self._keeper.load, state, frozen)
+
+    def fingerprint(self) -> dict[str, int]:
+        return self._keeper.fingerprint()
+
+    def enable_drawing(self) -> None:
+        if not self._drawing and self._env.render_mode is None:
+            self.close()
+            self._open(draw=True)
+        self._drawing = True
 
     def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
         if camera is not None:
-            raise InputError("--camera is for Control Suite tasks. Use env.kwargs for gym: tasks.")
-        if self._env.render_mode != "rgb_array":
-            raise InputError(f"{self._id} cannot be drawn: it has no render mode 'rgb_array'.")
-        if "mujoco" in sys.modules:
-            os.environ["MUJOCO_GL"] = gl.backend()  # Gymnasium reads it on the first frame
-        image = Image.fromarray(np.asarray(self._env.render(), np.uint8)).convert("RGB")
+            raise InputError("--camera is for Control Suite tasks. Use env.kwargs for other tasks.")
+        image = Image.fromarray(self._frame()).convert("RGB")
         return np.asarray(ImageOps.pad(image, (width, height)))
 
     def close(self) -> None:
-        self._env.close()
+        try:
+            self._env.close()
+        except (Exception, SystemExit) as error:  # too late to be worth a finished run
+            log.warning("%s failed in close: %s: %s", self.name, type(error).__name__, error)
+
+    def _open(self, draw: bool) -> None:
+        try:
+            self._env = self._build(render_mode="rgb_array") if draw else self._build()
+        except InputError as error:
+            if not (draw and isinstance(error.__cause__, TypeError)):
+                raise
+            self._env = self._build()  # it takes no render mode, and may draw all the same
+        if self.config.rules == 1 and needs_flattening(self._env.observation_space):
+            self._env = gymnasium.wrappers.FlattenObservation(self._env)
+        self._keeper = StateKeeper(self._env)
+        has_masks = self._env.has_wrapper_attr("action_masks")
+        self._action_masks = self._env.get_wrapper_attr("action_masks") if has_masks else None
+
+    def _frame(self) -> np.ndarray:
+        if gl.GYMNASIUM_RENDERER in sys.modules:
+            gl.backend()  # Gymnasium would hide the reason that none works
+        try:
+            with environment(self._sdl):
+                frame = np.asarray(self._run("render", self._env.render))
+        except TaskError as error:
+            if not isinstance(error.__cause__, NotImplementedError):
+                raise
+            frame = np.asarray(None)
+        if frame.ndim == 3 and frame.shape[-1] == 1:
+            frame = frame[..., 0]
+        if frame.ndim not in (2, 3) or frame.shape[2:] not in ((), (3,), (4,)):
+            raise InputError(
+                f"{self.name} cannot be drawn: with render_mode 'rgb_array', render() should "
+                "return an image of [height, width, 3] bytes."
+            )
+        return frame.astype(np.uint8, copy=False)
 
     def _reset(self, seed: int) -> None:
-        try:
-            self._observation, _ = self._env.reset(seed=seed)
-        except _simulator_errors() as error:
-            raise SimulationError(f"{type(error).__name__}: {error}") from error
+        if self._generators:
+            self._generators.seed(seed)
+        self._figures = {}
+        with environment(self._sdl):
+            self._run("reset", self._reset_task, seed)
 
-    def _advance(self, action: np.ndarray) -> tuple[float, bool, bool]:
-        try:
-            self._observation, reward, terminal, truncated, _ = self._env.step(action)
-        except _simulator_errors() as error:
-            raise SimulationError(f"{type(error).__name__}: {error}") from error
-        return np.asarray(reward, float).item(), bool(terminal), bool(truncated)
+    def _advance(self, action: Any) -> tuple[float, bool, bool]:
+        return self._run("step", self._step_task, action)
 
     def _state(self) -> object:
         return self._observation
 
+    def _reset_task(self, seed: int) -> None:
+        self._observation, info = self._env.reset(seed=seed)
+        self._note(info or {})
 
-def _simulator_errors() -> tuple[type[Exception], ...]:
-    """What an unstable simulation raises. Anything else is a bug, and ends the run."""
-    mujoco_errors = [sys.modules["mujoco"].FatalError] if "mujoco" in sys.modules else []
-    return (RuntimeError, ArithmeticError, np.linalg.LinAlgError, *mujoco_errors)
+    def _step_task(self, action: Any) -> tuple[float, bool, bool]:
+        own = action.copy() if isinstance(action, np.ndarray) else action  # it may be changed
+        self._observation, reward, terminal, truncated, info = self._env.step(own)
+        self._note(info := info or {})
+        if "success" in info and not self._figures.get("success_rate"):
+            self._figures["success_rate"] = float(_is_true(info["success"]))
+        for name in self.config.log_info:
+            if name in info:
+                self._figures[f"info/{name}"] = float(np.asarray(info[name]).item())
+        reward = reward if isinstance(reward, float) else np.asarray(reward, float).item()
+        return float(reward), bool(terminal), bool(truncated)
 
+    def _note(self, info: Mapping[str, Any]) -> None:
+        self._info = info
+        if self._masked:
+            mask = find_action_mask(self._observation, info)
+            if mask is None and callable(self._action_masks):
+                mask = self._action_masks()
+            self._legal = None if mask is None else self.spaces.action.legal(mask)
 
-def _make(env_id: str, config: EnvConfig) -> gymnasium.Env:
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
-    os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
-    # SDL would otherwise take SIGINT and SIGTERM, which are how a run is told to save.
-    os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
-    kwargs: dict[str, Any] = {"disable_env_checker": True, **config.kwargs}
-    if config.episode_limit:
-        kwargs["max_episode_steps"] = config.episode_limit
-    try:
-        with warnings.catch_warnings(action="ignore"), gl.disabled():
-            _hear_mujoco(env_id)
-            env = gymnasium.make(env_id, **kwargs)
-            if env.render_mode is None and "rgb_array" in env.metadata.get("render_modes", ()):
-                env.close()
-                env = gymnasium.make(env_id, **kwargs, render_mode="rgb_array")
-    except gymnasium.error.UnregisteredEnv:
-        hint = did_you_mean(env_id, gymnasium.registry)
-        raise InputError(f"Gymnasium has no environment '{env_id}'.{hint}") from None
-    except (gymnasium.error.Error, ImportError, TypeError, ValueError) as error:
-        raise InputError(f"Cannot make {env_id}: {error}") from None
-    return env
-
-
-def _hear_mujoco(env_id: str) -> None:
-    """Left alone, it prints a deprecation on every load, and leaves a log in the current folder."""
-    entry_point = getattr(gymnasium.registry.get(env_id), "entry_point", "")
-    if "mujoco" in sys.modules or "mujoco" in str(entry_point):
-        import_module("mujoco").set_mju_user_warning(_pass_on)
-
-
-def _pass_on(warning: str) -> None:
-    if "deprecated" not in warning:
-        log.warning("MuJoCo: %s", warning)
-
-
-def _import_users_module(name: str) -> None:
-    """Import an installed module, or one in the current folder, but never one in a run folder."""
-    if not inside_run(Path.cwd()) and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    parts = name.split(".")
-    for depth in range(1, len(parts) + 1):  # finding a.b imports a, so each is checked in turn
+    def _run(self, where: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call the task's code. Whatever goes wrong in it is reported as the task's own fault."""
         try:
-            found = find_spec(".".join(parts[:depth]))
-        except (ImportError, ValueError) as error:
-            raise InputError(f"Cannot import '{name}': {error}.") from None
-        if found is None:
-            raise InputError(f"No module '{name}' is installed or lies in {Path.cwd()}.")
-        places = [found.origin] if found.has_location else found.submodule_search_locations
-        if any(place and inside_run(Path(place)) for place in places or ()):
-            raise InputError(f"'{name}' lies in a run folder, and nothing is imported from one.")
-    try:
-        with gl.disabled():
-            import_module(name)
-    except Exception as error:
-        raise InputError(f"Importing '{name}' failed: {type(error).__name__}: {error}") from None
+            with self._isolated:
+                return function(*arguments)
+        except (SimulationError, RunError):
+            raise
+        except (Exception, SystemExit) as error:
+            fault = f"{type(error).__name__}: {error}"
+            if isinstance(error, _instabilities(self.config.rules)):
+                raise SimulationError(fault) from error
+            raise TaskError(f"The environment {self.name} failed in {where}: {fault}") from error
+
+
+_reported_missing: set[str] = set()
+
+
+def _is_true(flag: Any) -> bool:
+    return bool(np.all(flag))
+
+
+def _instabilities(rules: int) -> tuple[type[Exception], ...]:
+    """Return what an unstable simulation raises. Anything else is a bug, and ends the run."""
+    known = {"mujoco": "FatalError", "dm_control.rl.control": "PhysicsError"}
+    loaded = [getattr(sys.modules[x], name) for x, name in known.items() if x in sys.modules]
+    broad = (RuntimeError, ArithmeticError, np.linalg.LinAlgError) if rules == 1 else ()
+    return (FloatingPointError, *loaded, *broad)

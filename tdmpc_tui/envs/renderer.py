@@ -19,7 +19,7 @@ _IN_SOFTWARE = _PLAIN | {"shadowsize": 1024, "numslices": 16, "numstacks": 8}
 @cache
 def _context() -> Any:
     """One GL context for the process. Each renderer has its own framebuffer in it."""
-    context = import_module(f"mujoco.{gl.backend()}").GLContext(1, 1)
+    context = gl.context_class()(1, 1)
     atexit.register(context.free)  # left to the interpreter's teardown, it prints tracebacks
     return context
 

@@ -1,9 +1,7 @@
 """DeepMind Control Suite tasks."""
 
-import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -12,29 +10,19 @@ from ..config.env import EnvConfig
 from ..config.tasks import SUITE_TASKS
 from ..errors import InputError, did_you_mean
 from . import gl
-from .base import ActionBounds, Env, SimulationError
+from .base import Env, make_spaces
+from .errors import SimulationError
+from .spaces import ActionSpace, Field, choose_keys
 
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    """MuJoCo's warnings (a deprecation on every load of the cheetah) are not our user's."""
-    logger, placeholder = logging.getLogger("absl"), logging.NullHandler()
-    was_disabled, logger.disabled = logger.disabled, True
-    logging.root.addHandler(placeholder)  # finding none, absl would add one that prints
-    try:
-        yield
-    finally:
-        logging.root.removeHandler(placeholder)
-        logger.disabled = was_disabled
-
-
-import_module("absl.logging")  # it must be the one to make its logger
-with gl.disabled(), _quiet():
+gl.defer()
+with gl.silence_absl():
     from dm_control import suite
     from dm_control.rl.control import PhysicsError
+    from mujoco import mjMAXVAL
 
     from .renderer import Renderer
 
+_USUAL_LIMIT = 1000  # also for lqr, which has none of its own
 _CAMERAS = {"quadruped": 2}  # its first camera is too far away to show the legs
 
 
@@ -48,7 +36,7 @@ class SuiteEnv(Env):
     def __init__(self, name: str, config: EnvConfig, seed: int) -> None:
         domain, task = SUITE_TASKS[name]
         try:
-            with _quiet():
+            with gl.silence_absl():
                 env = suite.load(domain, task, task_kwargs={"random": seed, **config.kwargs})
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} does not take these env.kwargs: {error}") from None
@@ -57,23 +45,13 @@ class SuiteEnv(Env):
             self.physics.__class__ = type("Physics", (_WithoutContexts, type(self.physics)), {})
         self.seconds_per_step = env.control_timestep()
         self._substeps = round(self.seconds_per_step / self.physics.timestep())
-        own_limit = env._step_limit
-        super().__init__(config, round(own_limit) if np.isfinite(own_limit) else None)
-
-        actions = env.action_spec()
-        self._bounds = ActionBounds(actions.minimum, actions.maximum)
         self._default_camera = _CAMERAS.get(domain, 0)
         self._renderers: dict[tuple[int, int, bool], Renderer] = {}
-        state_size = len(self.flatten(self._state()))
-        self.spec = self._make_spec(state_size, actions.shape[0], False, ends=domain == "lqr")
 
-    def native_action(self, action: np.ndarray) -> np.ndarray:
-        return self._bounds(action)
-
-    def flatten(self, observation: Any) -> np.ndarray:
-        observation = getattr(observation, "observation", observation)  # a dm_env.TimeStep
-        parts = observation.values() if isinstance(observation, Mapping) else [observation]
-        return np.concatenate([np.ravel(part) for part in parts], dtype=np.float32)
+        bounds, limit = env.action_spec(), env._step_limit
+        action = ActionSpace.box(bounds.minimum, bounds.maximum, unbounded=mjMAXVAL)
+        spaces = make_spaces(config, lambda: self._fields(config), action, domain == "lqr")
+        super().__init__(name, config, spaces, round(limit) if np.isfinite(limit) else _USUAL_LIMIT)
 
     def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
         return self._draw(width, height, self._camera_id(camera), plain=False)
@@ -81,6 +59,11 @@ class SuiteEnv(Env):
     def close(self) -> None:
         while self._renderers:
             self._renderers.popitem()[1].close()
+
+    def _fields(self, config: EnvConfig) -> list[Field]:
+        state = {key: np.asarray(x) for key, x in self.task.get_observation(self.physics).items()}
+        keys = choose_keys(list(state), config.keys)
+        return [Field((key,), state[key].shape, state[key].dtype.name) for key in keys]
 
     def _reset(self, seed: int) -> None:
         self.task.random.seed(seed)
@@ -131,7 +114,7 @@ class SuiteEnv(Env):
 @contextmanager
 def _simulating() -> Iterator[None]:
     try:
-        with _quiet():
+        with gl.silence_absl():
             yield
     except PhysicsError as error:
         raise SimulationError(str(error)) from error

@@ -1,12 +1,11 @@
 """Scoring weights. Training and `tdmpc eval` both do it here, so they get the same score."""
 
+import logging
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from statistics import fmean, pstdev
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from ..agents.common.acceleration import Accelerator
 from ..agents.common.noise import derive_seed
@@ -14,12 +13,19 @@ from ..agents.core import Decision, Policy, State, Step
 from ..config.resolve import override
 from ..config.schema import Config
 from ..envs import Env
-from ..envs.vector import Episode, VectorEnv
+from ..envs.base import TaskState
+from ..envs.spaces import Spaces
+from ..envs.vector import Episode, EvaluationEnvs
+from ..errors import InputError
 from .actor import Actor
 from .factory import Stream, check_shapes, make_envs
 
 if TYPE_CHECKING:
     from .opponents import Opponent
+
+log = logging.getLogger(__name__)
+
+SUCCESS = "success_rate"
 
 
 @dataclass(frozen=True)
@@ -27,15 +33,24 @@ class Evaluation:
     env_step: int  # of the weights
     returns: list[float]  # none if the episodes cannot be scored, as with a picture for a goal
     figures: dict[str, float] = field(default_factory=dict)  # the task's own, such as `win_rate`
+    failed: int = 0  # episodes that became unstable. They are in `returns`, with what they earned
 
     @classmethod
     def of(cls, env_step: int, episodes: list[Episode]) -> "Evaluation":
-        names = dict.fromkeys(name for episode in episodes for name in episode.figures)
-        figures = {
-            name: fmean(each.figures[name] for each in episodes if name in each.figures)
-            for name in names
-        }
-        return cls(env_step, [total for _, total, *_ in episodes if math.isfinite(total)], figures)
+        figures = {}
+        for name in dict.fromkeys(name for episode in episodes for name in episode.figures):
+            values = [each.figures[name] for each in episodes if name in each.figures]
+            # An episode that failed, or that says nothing of success, did not succeed.
+            figures[name] = sum(values) / len(episodes if name.endswith("_rate") else values)
+        returns = [episode.total for episode in episodes if math.isfinite(episode.total)]
+        return cls(env_step, returns, figures, sum(episode.failed for episode in episodes))
+
+    def metrics(self) -> dict[str, float]:
+        """Return the evaluation as the tags of a run's log."""
+        figures = {"return": self.mean, "return_std": self.std, **self.figures}
+        if self.failed:
+            figures["failed_episodes"] = self.failed
+        return {f"eval/{name}": value for name, value in figures.items()}
 
     @property
     def mean(self) -> float:
@@ -47,31 +62,53 @@ class Evaluation:
 
 
 class Evaluator:
-    """An agent, environments and randomness of its own: evaluating never changes training."""
+    """An actor, environments and randomness of its own, so evaluating never changes training."""
 
-    def __init__(self, config: Config, accelerator: Accelerator) -> None:
+    def __init__(
+        self,
+        config: Config,
+        accelerator: Accelerator,
+        spaces: Spaces | None = None,
+        borrow: Callable[[], Env] | None = None,
+        before_opening: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Given the `spaces` that the agent was trained on, it opens the task only to play it.
+
+        Where no further environment can be opened, as with one robot, it plays in `borrow()`.
+        """
         chosen = config.agent.POLICIES.get(config.eval.policy, {})
         self.config = override(config, {f"agent.{key}": value for key, value in chosen.items()})
-        self.envs: list[Env] = make_envs(config, 1)
-        # A few episodes never repay compiling.
-        self._accelerator = replace(accelerator, compile=False)
-        self.actor = Actor(self.config, self.envs[0].spec, self._accelerator)
+        self.task_state: TaskState = {}
+        self._trained_on, self._borrow, self._before_opening = spaces, borrow, before_opening
+        self._own: list[Env] = []
+        self._can_open = True
         self._goal: str | None = None
         self._opponent: Opponent | None = None
+        self.spaces = spaces or self.env.spaces
+        # A few episodes never repay compiling.
+        self._accelerator = replace(accelerator, compile=False)
+        self.actor = Actor(self.config, self.spaces.spec, self._accelerator)
+
+    @property
+    def env(self) -> Env:
+        """The environment in which a single episode is played."""
+        return self._envs(1)[0]
 
     def opponent(self) -> "Opponent":
-        """In a board game. It is made on first use, since a policy that only acts needs none."""
+        """Return a board game's other player, which is made on first use."""
         from .opponents import Opponent
 
-        self._opponent = self._opponent or Opponent(self.config, self.envs[0], self._accelerator)
+        self._opponent = self._opponent or Opponent(self.config, self.env, self._accelerator)
         return self._opponent
 
-    def load(self, weights: State, env_step: int) -> None:
+    def load(self, weights: State, env_step: int, task_state: TaskState | None = None) -> None:
+        """Take up weights, and the state of the task in which they were trained."""
         with check_shapes(f"The weights do not fit {self.config.task}:"):
             self.actor.load(weights, env_step)
+        self.task_state = task_state or {}
 
     def choose_goal(self, goal: str) -> None:
-        self.envs[0].choose_goal(goal)
+        self.env.choose_goal(goal)
         self._goal = goal
 
     def policy(self, num_envs: int, seed: int) -> Policy:
@@ -81,35 +118,54 @@ class Evaluator:
         self, episodes: int, seed: int, between_steps: Callable[[], None] = lambda: None
     ) -> Evaluation:
         played: list[Episode] = []
-        for _ in self.play(episodes, seed, min(episodes, self.envs[0].parallel_trials), played):
+        for _ in self.play(episodes, seed, min(episodes, self.env.parallel_trials), played):
             between_steps()
         return Evaluation.of(self.actor.env_step, played)
 
     def play(
         self, episodes: int, seed: int, num_envs: int, played: list[Episode]
     ) -> Iterator[Decision]:
-        """Yield each decision before it is carried out, and append to `played` as episodes end.
-
-        Every environment plays a fixed number of episodes, so that short ones are not favoured.
-        """
-        for env in make_envs(self.config, num_envs - len(self.envs)):
-            self.envs.append(env)
-            if self._goal is not None:
-                env.choose_goal(self._goal)
-        envs = VectorEnv(self.envs[:num_envs], derive_seed(seed, Stream.EVAL_EPISODES), trials=True)
-        policy: Callable[[Step], Decision] = self.policy(num_envs, seed)
+        """Yield each decision before it is carried out, and append to `played` as episodes end."""
+        each = self._envs(num_envs)
+        envs = EvaluationEnvs(
+            each, derive_seed(seed, Stream.EVAL_EPISODES), episodes, self.task_state
+        )
+        policy: Callable[[Step], Decision] = self.policy(len(each), seed)
         if envs.spec.two_players:
-            policy = self.opponent().match(policy, envs.envs, derive_seed(seed, Stream.OPPONENT))
-        remaining = np.bincount(np.arange(episodes) % num_envs)
+            policy = self.opponent().match(policy, each, derive_seed(seed, Stream.OPPONENT))
         step = envs.step()
-        while remaining.any():
+        played += envs.finished
+        while envs.remaining:
             decision = policy(step)
             yield decision
-            step = envs.step(decision.action, only=(remaining > 0).tolist())
-            for episode in envs.finished:
-                remaining[episode.env] -= 1
-                played.append(episode)
+            step = envs.step(decision.action)
+            played += envs.finished
 
     def close(self) -> None:
-        for env in self.envs:
+        while self._own:
+            self._own.pop().close()
+
+    def _envs(self, count: int) -> list[Env]:
+        """Return `count` environments, or as many as can be open at once."""
+        while self._can_open and len(self._own) < count:
+            try:
+                self._own.append(self.open_env())
+            except InputError as error:
+                if not (self._own or self._borrow):
+                    raise
+                log.info("Evaluating in the environments that are already open. %s", error)
+                self._can_open = False
+        if not self._own and self._borrow:
+            return [self._borrow()]
+        return self._own[:count]
+
+    def open_env(self) -> Env:
+        """Make a further environment, and check that the agent can act in it."""
+        self._before_opening()
+        (env,) = make_envs(self.config, 1)
+        if self._trained_on and (fault := self._trained_on.difference(env.spaces)):
             env.close()
+            raise InputError(f"The agent cannot act in {self.config.task}: {fault}.")
+        if self._goal is not None:
+            env.choose_goal(self._goal)
+        return env

@@ -1,17 +1,26 @@
 """A run's checkpoint, loaded to act."""
 
+import functools
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ..agents.core import OBSERVATION, Decision, Step
+from ..agents.core import Decision, State, Step
 from ..config.resolve import override_for_acting
+from ..envs import SimulationError
+from ..envs.spaces import Obs, ObservationError, Observer, Spaces, find_action_mask
+from ..errors import InputError
+from ..runs import checkpoints
 from ..runs.folder import Run
+from ..runs.trust import require_trust, trust
 from .evaluation import Evaluator
 from .runtime import activate, resolve_runtime
 from .saving import load_weights
+
+if TYPE_CHECKING:
+    from ..envs.boards.env import BoardEnv
 
 
 def load_evaluator(run: Run, checkpoint: str | int, overrides: Mapping[str, Any]) -> Evaluator:
@@ -19,12 +28,21 @@ def load_evaluator(run: Run, checkpoint: str | int, overrides: Mapping[str, Any]
     config = run.config()
     device = "cpu" if config.runtime.device == "cpu" else "auto"
     config = override_for_acting(config, {"runtime.device": device, **overrides})
-    weights, env_step = load_weights(run, checkpoint)
+    trust(config, task="task" in overrides, wrappers="env.wrappers" in overrides)
+    weights, env_step, saved = _load(run, checkpoint)
     evaluator = Evaluator(
-        config, activate(resolve_runtime(config, run.recorded_status().runtime), config)
+        config,
+        activate(resolve_runtime(config, run.recorded_status().runtime), config),
+        Spaces.from_json(saved["spaces"]) if "spaces" in saved else None,  # format 1 has none
+        before_opening=functools.partial(require_trust, run, config),
     )
-    evaluator.load(weights, env_step)
+    evaluator.load(weights, env_step, saved.get("task_state"))
     return evaluator
+
+
+def _load(run: Run, checkpoint: str | int) -> tuple[State, int, dict[str, Any]]:
+    weights, env_step = load_weights(run, checkpoint)
+    return weights, env_step, checkpoints.choose(run, env_step)[0].manifest.loop["trainer"]
 
 
 class TrainedPolicy:
@@ -34,30 +52,71 @@ class TrainedPolicy:
     """
 
     def __init__(self, evaluator: Evaluator, seed: int) -> None:
-        self._env, self._policy = evaluator.envs[0], evaluator.policy(1, seed)
-        self.action_repeat = self._env.spec.action_repeat
+        self._evaluator, self._policy = evaluator, evaluator.policy(1, seed)
+        self.spaces = evaluator.spaces
+        self.action_repeat = self.spaces.spec.action_repeat
+        self._observer = Observer(self.spaces)
         self.reset()
 
     def reset(self, goal: Any = None) -> None:
         """LEXA takes a goal: an observation, a name or a picture's path. With none it explores."""
         if isinstance(goal, str | os.PathLike):
-            self._env.choose_goal(os.fspath(goal))
-            self._env.reset(0)
-            goal = self._env.goal()
+            env = self._evaluator.env
+            env.choose_goal(os.fspath(goal))
+            env.reset(0)
+            goal = env.goal()
         elif goal is not None:
-            goal = self._env.perceive(goal, True)
-        self._goal = None if goal is None else {OBSERVATION: goal[None]}
+            self._observer.reset()
+            goal = self._observe(goal)
+        self._goal = None if goal is None else _batch_of_one(goal)
+        self._observer.reset()
         self._first = True
 
-    def __call__(self, observation: Any) -> Any:
-        """From a vector, dict or time step, an [h, w, 3] image of bytes, or a `pyspiel.State`."""
-        return self._env.act(self.decide(observation).action[0])
+    def __call__(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
+        """Act on the task's observation, a dm_env time step or a `pyspiel.State`.
 
-    def decide(self, observation: Any) -> Decision:
-        """In the agent's own terms, with whatever it tells of its reasons."""
-        obs, legal = self._env.perceive(observation, self._first), self._env.legal()
+        Give the `info` that came with it too, if that holds an `action_mask`.
+        """
+        return self._observer.act(self.decide(observation, info).action[0])
+
+    def decide(self, observation: Any, info: Mapping[str, Any] | None = None) -> Decision:
+        """Return the agent's own decision, with whatever it tells of its reasons."""
+        if self.spaces.spec.two_players:
+            board = cast("BoardEnv", self._evaluator.env)
+            obs, legal = board.show(observation), board.legal()[None]
+        else:
+            obs, legal = self._observe(observation), self._legal(observation, info or {})
         first, no, self._first = np.array([self._first]), np.zeros(1, bool), False
-        reward, legal = np.zeros(1, np.float32), None if legal is None else legal[None]
-        return self._policy(
-            Step({OBSERVATION: obs[None]}, reward, first, no, no, legal, self._goal)
-        )
+        reward = np.zeros(1, np.float32)
+        return self._policy(Step(_batch_of_one(obs), reward, first, no, no, legal, self._goal))
+
+    def make_env(self) -> Any:
+        """Return the Gymnasium task as it is evaluated, with its wrappers and their statistics."""
+        env = self._evaluator.open_env()
+        if not hasattr(env, "gymnasium_env"):
+            env.close()
+            raise InputError(f"{env.name} is not a Gymnasium task.")
+        env.load_task_state(self._evaluator.task_state, frozen=True)
+        return env.gymnasium_env
+
+    def _observe(self, observation: Any) -> Obs:
+        observation = getattr(observation, "observation", observation)
+        rendered = self._evaluator.config.env.observation == "pixels"
+        try:
+            if rendered and np.asarray(observation).dtype != np.uint8:
+                raise ObservationError("it expects an image of [height, width, 3] bytes")
+            return self._observer(observation)
+        except (ObservationError, SimulationError) as error:
+            raise InputError(f"The policy cannot act on that: {error}.") from None
+
+    def _legal(self, observation: Any, info: Mapping[str, Any]) -> Any:
+        masked = self.spaces.spec.discrete and self._evaluator.config.env.rules > 1
+        mask = find_action_mask(observation, info) if masked else None
+        try:
+            return None if mask is None else self.spaces.action.legal(mask)[None]
+        except ObservationError as error:
+            raise InputError(f"The policy cannot act on that: {error}.") from None
+
+
+def _batch_of_one(obs: Obs) -> Obs:
+    return {key: value[None] for key, value in obs.items()}

@@ -51,7 +51,7 @@ class Opponent:
             replies = action
             if rival:
                 obs = [
-                    view.follow(board)
+                    view.follow(board)[OBSERVATION]
                     for view, board in zip(cast(Sequence[BoardEnv], views), boards, strict=True)
                 ]
                 replies = rival(replace(step, obs={OBSERVATION: np.array(obs)})).action

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..agents.core import Decision
+from ..envs import SimulationError
 from ..envs.vector import Episode
 from ..errors import InputError, RunError
 from .evaluation import Evaluation, Evaluator
@@ -36,37 +37,44 @@ class Shot:
     max_fps: float = MAX_FPS
 
     def stride(self, evaluator: Evaluator) -> int:
-        """Env steps for each frame. A rate that is over `max_fps` only by rounding is allowed."""
-        return math.ceil(0.999 / (evaluator.envs[0].seconds_per_step * self.max_fps))
+        """Return the env steps in a frame. A rate may be over `max_fps` by rounding."""
+        return math.ceil(0.999 / (evaluator.env.seconds_per_step * self.max_fps))
 
     def fps(self, evaluator: Evaluator) -> float:
-        return 1 / (evaluator.envs[0].seconds_per_step * self.stride(evaluator))
+        return 1 / (evaluator.env.seconds_per_step * self.stride(evaluator))
 
     def test(self, evaluator: Evaluator) -> None:
         """Fail now, rather than after the work, if the task cannot be drawn like this."""
-        evaluator.envs[0].reset(0)
-        evaluator.envs[0].render(self.width, self.height, self.camera)
+        env = evaluator.env
+        env.enable_drawing()
+        with contextlib.suppress(SimulationError):
+            env.reset(0)
+            env.render(self.width, self.height, self.camera)
 
 
 def frames(
     evaluator: Evaluator, shot: Shot, episodes: int, seed: int, played: list[Episode]
 ) -> Iterator[Frame]:
     """Frames are taken between env steps, so that an action repeat does not make them jerk."""
-    env, stride, source = evaluator.envs[0], shot.stride(evaluator), ""
+    env, stride, source = evaluator.env, shot.stride(evaluator), ""
     taken: list[Frame] = []
+    count = 0
 
     def take() -> None:
-        if env.elapsed % stride == 0 or (env.elapsed == 1 and stride > env.limit):
-            image = env.render(shot.width, shot.height, shot.camera)
-            taken.append(Frame(image, env.elapsed, source))
+        nonlocal count
+        count += 1
+        taken.append(Frame(env.render(shot.width, shot.height, shot.camera), env.elapsed, source))
 
-    env.on_step = take
+    env.enable_drawing()
+    env.on_step = lambda: None if env.elapsed % stride else take()
     try:
         for decision in evaluator.play(episodes, seed, 1, played):
             yield from taken
             taken.clear()
             if Decision.SOURCE in decision.extras:
                 source = evaluator.config.agent.SOURCES[decision.extras[Decision.SOURCE][0]]
+        if not count:  # every episode was shorter than a frame
+            take()
         yield from taken
     finally:
         env.on_step = None
@@ -101,7 +109,7 @@ def record_video(
             pixelformat="yuv420p",
             quality=None,
             macro_block_size=1,
-            ffmpeg_log_level="error",
+            ffmpeg_log_level="quiet",  # it complains of a video that is stopped part way
             output_params=_ENCODING,
         ) as writer:
             for frame in frames(evaluator, shot, episodes, seed, played):
@@ -112,6 +120,7 @@ def record_video(
             raise OSError("the encoder could not finish it. Is the disk full?")
         draft.replace(path)
     except OSError as error:
+        between_frames()  # a signal to stop may have reached the encoder too
         raise RunError(f"Cannot write {path}: {str(error).splitlines()[0]}") from None
     finally:
         with contextlib.suppress(OSError):

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from tdmpc_tui import InputError
+from tdmpc_tui.agents.core import OBSERVATION
 from tdmpc_tui.config.schema import EnvConfig
 from tdmpc_tui.config.tasks import SUITE_TASKS
 from tdmpc_tui.envs import make_env
 from tdmpc_tui.envs.suite import suite
-from tdmpc_tui.envs.vector import VectorEnv
+from tdmpc_tui.envs.vector import TrainingEnvs
 
 ONE_OF_EACH_DOMAIN = list({domain: name for name, (domain, _) in SUITE_TASKS.items()}.values())
 
@@ -28,10 +29,10 @@ def test_an_episode_depends_on_its_seed_and_actions_alone(task):
     outcomes = []
     for seed in (1, 2, 1):
         env.reset(seed)
-        outcomes.append([env.step(action).obs for _ in range(3)][-1])
+        outcomes.append([env.step(action).obs[OBSERVATION] for _ in range(3)][-1])
     assert np.array_equal(outcomes[0], outcomes[2])
     assert not np.array_equal(outcomes[0], outcomes[1])
-    assert (env.limit, outcomes[0].shape) == (1000, env.spec.obs_shape)
+    assert (env.limit, outcomes[0].shape) == (1000, env.spec.obs[OBSERVATION].shape)
 
 
 @pytest.mark.parametrize("task", ["cartpole-swingup", "finger-spin", "quadruped-walk"])
@@ -44,19 +45,20 @@ def test_steps_and_rewards_are_dm_controls(task):
     for sign, native in [(1, bounds.maximum), (-1, bounds.minimum)] * 3:
         outcome = ours.step(np.full(bounds.shape, sign))
         steps = [theirs.step(native) for _ in range(4)]
-        np.testing.assert_allclose(outcome.obs, ours.flatten(steps[-1]), rtol=1e-5, atol=1e-6)
+        flat = np.concatenate([np.ravel(part) for part in steps[-1].observation.values()])
+        np.testing.assert_allclose(outcome.obs[OBSERVATION], flat, rtol=1e-5, atol=1e-6)
         assert outcome.reward == pytest.approx(sum(step.reward for step in steps))
 
 
 def test_lqr_keeps_unit_actions_and_one_system_for_a_whole_run():
     first, second, other = (make("lqr-lqr-6-2", seed=seed) for seed in (1, 1, 2))
-    assert first.native_action(np.array([1.0, -1.0])).tolist() == [1, -1]
+    assert first.spaces.action.to_task(np.array([1.0, -1.0])).tolist() == [1, -1]
     stiffness = [env.physics.model.jnt_stiffness.tolist() for env in (first, second, other)]
     assert stiffness[0] == stiffness[1] != stiffness[2]
 
 
 def test_counts_are_env_steps_and_a_time_limit_is_not_terminal():
-    envs = VectorEnv([make("cartpole-swingup", repeat=300)], seed=0)
+    envs = TrainingEnvs([make("cartpole-swingup", repeat=300)], seed=0)
     steps = [envs.step(), *(envs.step(np.zeros((1, 1))) for _ in range(4))]
     assert (envs.env_step, envs.finished[0].length) == (1000, 1000)
     assert [(*step.first, *step.last, *step.terminal) for step in (steps[0], steps[-1])] == [
@@ -74,7 +76,7 @@ def test_a_real_ending_cuts_the_repeat_short():
 
 def test_pixels_are_stacked_oldest_first():
     env = make("cartpole-swingup", repeat=8, observation="pixels")
-    first, second = env.reset(0), env.step(np.ones(1)).obs
+    first, second = env.reset(0)[OBSERVATION], env.step(np.ones(1)).obs[OBSERVATION]
     env.close()
     assert (first.shape, first.dtype) == ((9, 84, 84), np.uint8)
     assert np.array_equal(second[:6], first[3:])

@@ -8,11 +8,13 @@ import numpy as np
 import pytest
 
 import tdmpc_tui
+from tdmpc_tui.agents.core import OBSERVATION
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.envs import make_env
 from tdmpc_tui.envs.boards import bots, notation
 from tdmpc_tui.envs.boards.games import load_game
 from tdmpc_tui.errors import InputError
+from tdmpc_tui.installation import add_extras_command
 
 from ..support import invoke, logged
 from ..tiny import GAME, LOOP, SMALL_MUZERO
@@ -43,7 +45,7 @@ def test_a_reward_is_the_movers_and_a_score_is_one_sides():
         env.reset(0)
         outcomes = [env.step(np.array(move)) for move in (0, 3, 1, 4, 8, 5)]  # the second wins
         assert [outcome.reward for outcome in outcomes] == [0, 0, 0, 0, 0, 1]
-        assert [outcome.obs[-1].mean() for outcome in outcomes] == [1, 0, 1, 0, 1, 0]
+        assert [outcome.obs[OBSERVATION][-1].mean() for outcome in outcomes] == [1, 0, 1, 0, 1, 0]
         assert outcomes[-1].terminal
         assert env.result(1) == (
             score,
@@ -57,7 +59,7 @@ def test_in_chess_the_first_side_is_white_and_a_game_cut_short_is_a_draw():
     for name in ("f3", "e5", "g4", "Qh4"):
         assert env.result(0)[1]["draw_rate"]
         outcome = env.step(np.array(notation.find_move(notation.move_names(env.state), name)))
-    assert (outcome.reward, env.result(1)[0], outcome.obs.shape) == (1, -1, (42, 8, 8))
+    assert (outcome.reward, env.result(1)[0], outcome.obs[OBSERVATION].shape) == (1, -1, (42, 8, 8))
 
 
 @pytest.mark.parametrize(
@@ -65,6 +67,7 @@ def test_in_chess_the_first_side_is_white_and_a_game_cut_short_is_a_draw():
     [
         ("spiel:otello", "Did you mean 'othello'"),
         ("spiel:backgammon", "it has chance"),
+        ("spiel:chess(chess960=true)", "chance"),
         ("spiel:dots_and_boxes", "twice in a row"),
         ("spiel:go(size=9)", "Unknown parameter 'size'"),
     ],
@@ -89,7 +92,7 @@ def test_a_missing_extra_says_how_to_install_it(preset, extra, module, monkeypat
     monkeypatch.setitem(sys.modules, module, None)
     result = invoke("train", "--preset", preset)
     assert (result.exit_code, runs.exists()) == (2, False)
-    assert f'pip install ".[{extra}]"' in result.stderr
+    assert add_extras_command([extra]) in result.stderr
 
 
 def test_the_perfect_player_varies_its_moves_and_makes_only_the_best():
@@ -151,6 +154,28 @@ def test_a_loaded_policy_takes_a_state_and_sees_its_history():
         policy(np.zeros(3))
 
 
+def test_a_position_that_was_set_up_gets_a_move_that_is_legal_in_it():
+    small = {"env": {"frames": 2, "episode_limit": 4}, "eval.episodes": 1, "steps": 4}
+    policy = tdmpc_tui.load(tdmpc_tui.train("muzero/chess", overrides=LOOP | SMALL_MUZERO | small))
+    for fen in ("7k/8/8/8/8/8/5q2/K7 w - - 0 1", "k7/8/1K6/8/8/8/8/1R6 b - - 0 1"):
+        state = load_game("chess", {}).new_initial_state(fen)
+        for _ in range(2):
+            assert (move := policy(state)) in state.legal_actions()
+            state.apply_action(move)
+    with pytest.raises(InputError, match="position of tic_tac_toe"):
+        policy(position("tic_tac_toe"))
+
+
+@pytest.mark.parametrize("task", ["gym:ale_py:ALE/Pong-v5", "gym:ale_py:PongNoFrameskip-v4"])
+def test_atari_is_known_however_it_is_named(task):
+    env = env_of("muzero/cartpole", {"task": task})
+    assert (env.limit, env.spec.action_repeat) == (108_000, 4)
+    assert env.reset(0)[OBSERVATION].shape == (128,)
+    before = env.gymnasium_env.unwrapped.ale.getFrameNumber()
+    env.step(np.array(0))
+    assert env.gymnasium_env.unwrapped.ale.getFrameNumber() - before == 4
+
+
 @pytest.mark.parametrize(
     "game", ["tic_tac_toe", "connect_four", "go", "chess", "shogi", "othello", "hex"]
 )
@@ -170,7 +195,7 @@ def test_every_move_can_be_typed_and_changes_the_picture(game):
 def test_atari_shows_the_papers_frames_and_actions():
     env = env_of("muzero/pong")
     env.reset(0)
-    obs = env.step(np.array(3)).obs
+    obs = env.step(np.array(3)).obs[OBSERVATION]
     assert (obs.shape, env.elapsed, env.limit) == ((128, 96, 96), 4, 108_000)
     assert (obs[-1].min(), obs[-5].max()) == (255 * 3 // 6, 0)
 

@@ -8,11 +8,12 @@ import pytest
 from PIL import Image
 
 import tdmpc_tui
+from tdmpc_tui.agents.core import OBSERVATION
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.envs import make_env
 from tdmpc_tui.envs.goals import poses
 from tdmpc_tui.envs.goals.pictures import read_picture, squared
-from tdmpc_tui.envs.vector import VectorEnv
+from tdmpc_tui.envs.vector import TrainingEnvs
 
 from ..support import invoke
 from ..tiny import POINT_MASS, SMALL_LEXA
@@ -53,8 +54,8 @@ def test_each_goal_has_its_own_picture_and_is_a_success_for_itself(preset):
     env, pictures = env_of(preset), set()
     for trial, name in enumerate(env.domain.goals):
         env.trial = trial
-        assert not np.array_equal(env.reset(0), env.goal())
-        pictures.add(env.goal().tobytes())
+        assert not np.array_equal(env.reset(0)[OBSERVATION], env.goal()[OBSERVATION])
+        pictures.add(env.goal()[OBSERVATION].tobytes())
         with env.physics.reset_context():
             env.physics.data.qpos = env.domain.goals[name]
         assert env.result(0) == (1, {"success_rate": 1, "reached_rate": 0, f"success/{name}": 1})
@@ -62,7 +63,7 @@ def test_each_goal_has_its_own_picture_and_is_a_success_for_itself(preset):
 
 
 def test_training_sees_no_goal_and_no_reward():
-    envs = VectorEnv([env_of("lexa/walker-state")], 0)
+    envs = TrainingEnvs([env_of("lexa/walker-state")], 0)
     steps = [envs.step(), *(envs.step(np.ones((1, 6))) for _ in range(5))]
     assert all(step.goal is None and not step.reward for step in steps)
 
@@ -91,7 +92,7 @@ def test_a_picture_saved_in_any_ordinary_way_is_the_same_goal(tmp_path):
     env = env_of("lexa/point-mass")
     env.choose_goal("D1")
     env.reset(0)
-    own = env.goal().transpose(1, 2, 0)
+    own = env.goal()[OBSERVATION].transpose(1, 2, 0)
     wide = Image.fromarray(env._draw(640, 480, 0, True, env._posed))
     turned = Image.Exif()
     turned[0x0112] = 6
@@ -109,7 +110,7 @@ def test_a_picture_saved_in_any_ordinary_way_is_the_same_goal(tmp_path):
 def test_a_loaded_policy_takes_a_goal_by_name_as_a_file_or_as_an_image(point_mass):
     env, policy, actions = env_of("lexa/point-mass"), tdmpc_tui.load(point_mass), []
     env.choose_goal("a4")
-    start, goal = (image.transpose(1, 2, 0) for image in (env.reset(0), env.goal()))
+    start, goal = (obs[OBSERVATION].transpose(1, 2, 0) for obs in (env.reset(0), env.goal()))
     Image.fromarray(goal).save("goal.png")
     for given in ("a4", "goal.png", goal, "d1"):
         policy.reset(goal=given)

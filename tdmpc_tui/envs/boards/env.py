@@ -7,7 +7,9 @@ import numpy as np
 from ...agents.core import OBSERVATION, ObsSpec, Spec
 from ...config.env import EnvConfig
 from ...errors import InputError
-from ..base import Env, SimulationError
+from ..base import Env
+from ..errors import SimulationError
+from ..spaces import ActionSpace, Obs, Spaces
 from .games import load_game, pyspiel
 from .picture import draw
 
@@ -25,7 +27,6 @@ class BoardEnv(Env):
 
     def __init__(self, name: str, config: EnvConfig) -> None:
         self.game = load_game(name, config.kwargs)
-        super().__init__(config, min(self.game.max_game_length(), _MOVE_LIMIT))
         self.state = self.game.new_initial_state()
         self._first_mover = self.state.current_player()  # in chess it is player 1
         shape = self.game.observation_tensor_shape()
@@ -34,16 +35,25 @@ class BoardEnv(Env):
         stacked = (self._shape[0] * (frames or 1), *self._shape[1:])
         A = self.game.num_distinct_actions()
         obs = ObsSpec(stacked, "board", frames) if frames else ObsSpec(stacked)
-        self.spec = Spec({OBSERVATION: obs}, A, True, can_terminate=True, two_players=True)
+        spec = Spec({OBSERVATION: obs}, A, True, can_terminate=True, two_players=True)
+        spaces = Spaces(spec, {}, ActionSpace((), "int64", counts=(A,), starts=(0,)))
+        super().__init__(name, config, spaces, min(self.game.max_game_length(), _MOVE_LIMIT))
 
     @property
     def side(self) -> int:
         """0 for the first mover, and 1 for the second."""
         return (self.trial or 0) % 2
 
-    def observation(self) -> np.ndarray:
-        planes = self.flatten(self.state)
-        return self._stacked(planes) if self.spec.frames else planes
+    def observation(self) -> Obs:
+        state = self.state
+        mover = (
+            1 - state.full_history()[-1].player if state.is_terminal() else state.current_player()
+        )
+        turn = mover ^ self._first_mover
+        own = state.observation_tensor(mover)
+        planes = np.full(self._shape, turn, np.float32)
+        planes.reshape(-1)[: len(own)] = own
+        return {OBSERVATION: self.observer.stack(OBSERVATION, planes)}
 
     def legal(self) -> np.ndarray:
         mask = np.zeros(self.spec.action_size, bool)
@@ -55,33 +65,31 @@ class BoardEnv(Env):
         score = self._outcome(self._first_mover ^ self.side) if self.state.is_terminal() else 0.0
         return score, {"win_rate": score > 0, "draw_rate": score == 0, "loss_rate": score < 0}
 
-    def perceive(self, observation: Any, first: bool) -> np.ndarray:
-        if not isinstance(observation, pyspiel.State) or observation.is_terminal():
+    def show(self, position: Any) -> Obs:
+        """Take up a caller's position, with as much of its history as the agent sees."""
+        if not isinstance(position, pyspiel.State) or position.is_terminal():
             raise InputError("Expected the pyspiel.State of a game that is not over.")
+        theirs, ours = position.get_game(), self.game
+        if _rules(theirs) != _rules(ours):
+            raise InputError(f"That is a position of {theirs}, and the agent plays {ours}.")
         obs = self.reset(0)
-        try:
-            for move in observation.history():
-                obs = self.step(np.array(move)).obs
-        except SimulationError:
-            raise InputError(f"That is not a position of {self.game}.") from None
+        for move in position.history():
+            if move not in self.state.legal_actions():
+                break
+            self.state.apply_action(move)
+            obs = self.observation()
+        if str(self.state) != str(position):  # it was set up, as from a FEN, so it has no past
+            self.observer.reset()
+            self.state = position.clone()
+            obs = self.observation()
         return obs
 
-    def follow(self, other: "BoardEnv") -> np.ndarray:
-        """Our own observation of another environment's game. Call it after each of its moves."""
+    def follow(self, other: "BoardEnv") -> Obs:
+        """Return our own observation of another environment's game. Call it after each move."""
         if not other.elapsed:
-            self._forget()
+            self.observer.reset()
         self.state = other.state
         return self.observation()
-
-    def native_action(self, action: np.ndarray) -> Any:
-        return int(action)
-
-    def flatten(self, observation: Any) -> np.ndarray:
-        turn = observation.move_number() % 2
-        own = observation.observation_tensor(self._first_mover ^ turn)
-        planes = np.full(self._shape, turn, np.float32)
-        planes.reshape(-1)[: len(own)] = own
-        return planes
 
     def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
         if camera is not None:
@@ -109,3 +117,7 @@ class BoardEnv(Env):
 
     def _outcome(self, player: int) -> float:
         return self.state.player_return(player) / self.game.max_utility() + 0.0  # never -0.0
+
+
+def _rules(game: Any) -> tuple[object, ...]:
+    return game.get_type().short_name, game.observation_tensor_shape(), game.num_distinct_actions()

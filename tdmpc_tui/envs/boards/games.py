@@ -49,6 +49,8 @@ def _unsuitable(game: Any) -> str | None:
         "it is not zero-sum": kind.utility != kinds.Utility.ZERO_SUM,
         "OpenSpiel has no observation for it": not kind.provides_observation_tensor,
     }
+    if game.new_initial_state().is_chance_node():
+        faults["it starts with chance"] = True
     if any(faults.values()):
         return max(faults, key=faults.__getitem__)
     # OpenSpiel does not say whether the players alternate.
@@ -56,6 +58,8 @@ def _unsuitable(game: Any) -> str | None:
     for _ in range(_TRIAL_GAMES):
         state = game.new_initial_state()
         while not state.is_terminal() and state.move_number() < _TRIAL_MOVES:
+            if state.is_chance_node():
+                return "it has chance"
             mover = state.current_player()
             state.apply_action(rng.choice(state.legal_actions()))
             if state.current_player() == mover:

@@ -2,9 +2,7 @@
 
 import copy
 import math
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,6 +10,7 @@ from PIL import Image
 from ...config.env import EnvConfig
 from ...config.tasks import normalize_name
 from ...errors import InputError, did_you_mean
+from ..spaces import Field, Obs
 from ..suite import SuiteEnv
 from .pictures import read_picture, side_by_side, squared
 from .poses import DOMAINS
@@ -29,7 +28,7 @@ class GoalEnv(SuiteEnv):
         super().__init__(self.domain.task, config, seed)
         self._chosen: str | Image.Image | None = None  # instead of each in turn
         self._aim: str | Image.Image | None = None
-        self._goal: np.ndarray | None = None
+        self._goal: Obs | None = None
         self._portrait: np.ndarray | None = None
         if self._is_point_mass:
             model = self.physics.named.model
@@ -48,22 +47,16 @@ class GoalEnv(SuiteEnv):
         else:
             self._chosen = read_picture(path)
 
-    def goal(self) -> np.ndarray | None:
+    def goal(self) -> Obs | None:
         return self._goal
 
     def result(self, total: float) -> tuple[float, dict[str, float]]:
-        """Success at the final step. There is no telling for a user's picture."""
+        """Score success at the final step. A user's picture cannot be scored."""
         if not isinstance(self._aim, str):
             return total if self._aim is None else math.nan, {}
         success = float(self._is_there(self._aim))
         figures = {"success_rate": success, "reached_rate": float(self._reached)}
         return success, figures | {f"success/{self._aim}": success}
-
-    def flatten(self, observation: Any) -> np.ndarray:
-        observation = getattr(observation, "observation", observation)
-        if isinstance(observation, Mapping):
-            observation = {key: x for key, x in observation.items() if key not in _MOTION}
-        return super().flatten(observation)
 
     def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
         """Drawn plainly, as the agent sees it, so that a still from a video can be a goal."""
@@ -80,6 +73,9 @@ class GoalEnv(SuiteEnv):
         scene = self._draw(side, side, view, plain=True)
         return side_by_side(scene, self._portrait, label, (width, height))
 
+    def _fields(self, config: EnvConfig) -> list[Field]:
+        return [field for field in super()._fields(config) if field.name not in _MOTION]
+
     def _reset(self, seed: int) -> None:
         names = list(self.domain.goals)
         in_turn = None if self.trial is None else names[self.trial % len(names)]
@@ -89,8 +85,8 @@ class GoalEnv(SuiteEnv):
             self._pose(self._aim)
             self._goal = self.observation()
         elif self._aim is not None:
-            self._goal = self._stacked_image(squared(self._aim, self.config.image_size))
-        self._forget()
+            self._goal = self.observer(squared(self._aim, self.config.image_size))
+        self.observer.reset()
         super()._reset(seed)
         if self._is_point_mass:  # in the middle, so that the rest has to be discovered
             with self.physics.reset_context():

@@ -1,0 +1,122 @@
+"""What a Gymnasium task carries from one episode to the next, as JSON values.
+
+A task or wrapper with `state_dict` and `load_state_dict` says so itself. Of any other wrapper, it
+is the numbers that have changed since it was made, such as running statistics. The numbers of the
+task itself are only compared, never restored, since one may be the handle of a simulator.
+"""
+
+import copy
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from .base import TaskState
+
+# Time limits and episode statistics, which every reset clears, and recorders.
+_STATELESS = ("gymnasium.wrappers.common", "gymnasium.wrappers.rendering")
+_ARRAY, _PAIRS = "__array__", "__pairs__"
+
+
+def layers(env: gymnasium.Env) -> list[Any]:
+    """Return the task and then its wrappers, from the innermost outwards."""
+    return [*layers(env.env), env] if isinstance(env, gymnasium.Wrapper) else [env]
+
+
+class StateKeeper:
+    def __init__(self, env: gymnasium.Env) -> None:
+        self._task = env.unwrapped
+        self._layers: dict[str, Any] = {}
+        for layer in layers(env):
+            own = layer is self._task and not _saves_itself(layer)
+            if not own and type(layer).__module__ not in _STATELESS:
+                name = "task" if layer is self._task else type(layer).__name__
+                while name in self._layers:
+                    name += "'"
+                self._layers[name] = layer
+        self._initial = {name: copy.deepcopy(dict(_numbers(x))) for name, x in self._layers.items()}
+        self._running = [x for x in self._layers if _updates_statistics(self._layers[x])]
+
+    def state(self) -> TaskState:
+        return {
+            name: _encode(layer.state_dict() if _saves_itself(layer) else changed)
+            for name, layer in self._layers.items()
+            if _saves_itself(layer) or (changed := self._changed(name))
+        }
+
+    def load(self, state: TaskState, frozen: bool) -> None:
+        for name in self._running:
+            self._layers[name].update_running_mean = not (frozen and name in state)
+        for name, layer in self._layers.items():
+            if not _saves_itself(layer):
+                initial = self._initial[name]
+                undone = {x: copy.copy(initial[x]) for x in self._changed(name) if x in initial}
+                _assign(layer, undone | _decode(state.get(name, {})))
+            elif name in state:
+                layer.load_state_dict(_decode(state[name]))
+
+    def fingerprint(self) -> dict[str, int]:
+        numbers = () if _saves_itself(self._task) else _numbers(self._task, nested=False)
+        return {name: zlib.crc32(np.asarray(value).tobytes()) for name, value in numbers}
+
+    def _changed(self, name: str) -> dict[str, Any]:
+        numbers, initial = _numbers(self._layers[name]), self._initial[name]
+        return {path: x for path, x in numbers if not np.array_equal(x, initial.get(path))}  # type: ignore[arg-type]
+
+
+def _updates_statistics(layer: Any) -> bool:
+    return getattr(layer, "update_running_mean", None) is True
+
+
+def _assign(layer: Any, values: Mapping[str, Any]) -> None:
+    for path, value in values.items():
+        owner, _, attribute = path.rpartition(".")
+        holder = vars(layer).get(owner) if owner else layer
+        if hasattr(holder, "__dict__"):
+            vars(holder)[attribute] = value
+
+
+def _saves_itself(layer: Any) -> bool:
+    return all(hasattr(type(layer), name) for name in ("state_dict", "load_state_dict"))
+
+
+def _numbers(holder: Any, nested: bool = True) -> Iterator[tuple[str, Any]]:
+    """Yield the attributes that are numbers or arrays, and those of the objects that it holds."""
+    for name, value in vars(holder).items():
+        if isinstance(value, int | float | np.number | np.ndarray):
+            if np.asarray(value).dtype.kind in "fiu":
+                yield name, value
+        elif nested and hasattr(value, "__dict__") and not _is_structure(value):
+            yield from ((f"{name}.{key}", x) for key, x in _numbers(value, nested=False))
+
+
+def _is_structure(value: Any) -> bool:
+    return callable(value) or isinstance(value, gymnasium.Env | gymnasium.Space)
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return {_ARRAY: value.tolist(), "dtype": value.dtype.str}
+    if isinstance(value, Mapping):
+        if all(isinstance(key, str) for key in value):
+            return {key: _encode(part) for key, part in value.items()}
+        return {_PAIRS: [_encode(pair) for pair in value.items()]}
+    if isinstance(value, list | tuple):
+        return [_encode(part) for part in value]
+    return json.loads(json.dumps(value))  # which refuses whatever a checkpoint cannot hold
+
+
+def _decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_decode(part) for part in value]
+    if not isinstance(value, dict):
+        return value
+    if _ARRAY in value:
+        return np.array(value[_ARRAY], value["dtype"])[()]
+    if _PAIRS in value:
+        pairs = _decode(value[_PAIRS])
+        return {tuple(key) if isinstance(key, list) else key: part for key, part in pairs}
+    return {key: _decode(part) for key, part in value.items()}
