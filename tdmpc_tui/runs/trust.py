@@ -65,8 +65,8 @@ def _in_working_folder(module: str) -> str:
     found = PathFinder.find_spec(module, [*sys.path, str(folder)])
     if found is None:
         return ""
-    places = found.submodule_search_locations or [found.origin]
-    here = [path for place in places if (path := full_path(str(place))).parent == folder]
+    places = found.submodule_search_locations or [found.origin or ""]
+    here = [path for place in places if (path := full_path(place)).parent == folder]
     return str(here[0]) if here else ""
 
 

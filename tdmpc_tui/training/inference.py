@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ..agents.core import Decision, State, Step
+from ..agents.core import Decision, Step
 from ..config.resolve import override_for_acting
 from ..envs import SimulationError
 from ..envs.spaces import Obs, ObservationError, Observer, Spaces, find_action_mask
 from ..errors import InputError
-from ..runs import checkpoints
 from ..runs.folder import Run
 from ..runs.trust import require_trust, trust
 from .evaluation import Evaluator
 from .runtime import activate, resolve_runtime
-from .saving import load_weights
+from .saving import load_checkpoint
 
 if TYPE_CHECKING:
     from ..envs.boards.env import BoardEnv
@@ -29,20 +28,16 @@ def load_evaluator(run: Run, checkpoint: str | int, overrides: Mapping[str, Any]
     device = "cpu" if config.runtime.device == "cpu" else "auto"
     config = override_for_acting(config, {"runtime.device": device, **overrides})
     trust(config, task="task" in overrides, wrappers="env.wrappers" in overrides)
-    weights, env_step, saved = _load(run, checkpoint)
+    weights, manifest = load_checkpoint(run, checkpoint)
+    saved = manifest.loop.trainer
     evaluator = Evaluator(
         config,
         activate(resolve_runtime(config, run.recorded_status().runtime), config),
         Spaces.from_json(saved["spaces"]) if "spaces" in saved else None,  # format 1 has none
         before_opening=functools.partial(require_trust, run, config),
     )
-    evaluator.load(weights, env_step, saved.get("task_state"))
+    evaluator.load(weights, manifest.env_step, saved.get("task_state"))
     return evaluator
-
-
-def _load(run: Run, checkpoint: str | int) -> tuple[State, int, dict[str, Any]]:
-    weights, env_step = load_weights(run, checkpoint)
-    return weights, env_step, checkpoints.choose(run, env_step)[0].manifest.loop["trainer"]
 
 
 class TrainedPolicy:

@@ -160,7 +160,8 @@ def test_a_position_that_was_set_up_gets_a_move_that_is_legal_in_it():
     for fen in ("7k/8/8/8/8/8/5q2/K7 w - - 0 1", "k7/8/1K6/8/8/8/8/1R6 b - - 0 1"):
         state = load_game("chess", {}).new_initial_state(fen)
         for _ in range(2):
-            assert (move := policy(state)) in state.legal_actions()
+            move = policy(state)
+            assert move in state.legal_actions()
             state.apply_action(move)
     with pytest.raises(InputError, match="position of tic_tac_toe"):
         policy(position("tic_tac_toe"))
