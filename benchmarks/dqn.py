@@ -9,20 +9,40 @@ import argparse
 import tempfile
 import time
 
-import ledger
+import gymnasium
+import numpy as np
 import torch
-from race_sac import AsGymnasium
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
 from stable_baselines3.common.logger import Logger
 
 import tdmpc_tui
+from tdmpc_tui.agents.core import OBSERVATION
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.config.sweeps import parse_seeds
-from tdmpc_tui.envs import make_env
+from tdmpc_tui.envs import Env, make_env
 from tdmpc_tui.runs.metrics import read_metrics
 
+from . import ledger
+
 PRESET = "introspective/mountain-car-plain"
+
+
+class AsGymnasium(gymnasium.Env):
+    def __init__(self, env: Env) -> None:
+        self._env = env
+        shape = env.spec.obs[OBSERVATION].shape
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, shape)
+        self.action_space = gymnasium.spaces.Discrete(env.spec.action_size)
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple:
+        super().reset(seed=seed)
+        return self._env.reset(int(self.np_random.integers(2**32)))[OBSERVATION], {}
+
+    def step(self, action: np.ndarray) -> tuple:
+        step = self._env.step(action)
+        truncated = step.last and not step.terminal
+        return step.obs[OBSERVATION], step.reward, step.terminal, truncated, {}
 
 
 def ours(seed: int) -> int:

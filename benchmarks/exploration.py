@@ -1,14 +1,13 @@
 """The share of the point mass's arena that a run's explorer visited, beside random actions.
 
 The explorer's training episodes are read from the replay and simulated again. Random play gets the
-same starts and the same number of steps. It needs the runs of `returns.py sweeps/point-mass.toml`.
+same starts and the same number of steps. It needs the runs of `returns point-mass`.
 """
 
+import argparse
 from pathlib import Path
 
-import ledger
 import numpy as np
-from returns import run_of
 
 from tdmpc_tui.agents.common.noise import derive_seed
 from tdmpc_tui.config.sweeps import read_sweep
@@ -16,6 +15,9 @@ from tdmpc_tui.envs.vector import VectorEnv
 from tdmpc_tui.training.factory import Stream, make_envs
 from tdmpc_tui.training.saving import Saver
 from tdmpc_tui.training.trainer import Trainer
+
+from . import ledger
+from .returns import run_of
 
 CELLS, REACH = 20, 0.3  # on each side, and half the arena's width
 
@@ -34,6 +36,7 @@ def coverage(envs: VectorEnv, actions: np.ndarray, seed_steps: int) -> tuple[flo
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     for config, _ in read_sweep(str(Path(__file__).parent / "sweeps/point-mass.toml")).points():
         if ledger.holds("exploration", {"seed": config.seed}):
             continue

@@ -6,18 +6,15 @@ steps must never decrease, and the end must equal a run that was never killed, b
 
 import argparse
 import random
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-import ledger
-
 import tdmpc_tui
 from tdmpc_tui.runs.folder import Run
-
-sys.path.append(str(Path(__file__).parent.parent))
 from tests.support import TINY, assert_same_run, logged, start, wait_for
+
+from . import ledger
 
 SETTINGS = {"checkpoint.every": 80, "eval.every": 800, "agent.replay.capacity": 2000}
 

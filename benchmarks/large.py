@@ -4,10 +4,12 @@ Their batches, searches and numbers of environments are cut down, and the times 
 simulation and each slice.
 """
 
-import ledger
+import argparse
 
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.training.timing import measure
+
+from . import ledger
 
 SIMULATIONS, SLICES = 7, 2
 SMALL = {"env.num_envs": 1, "agent.batch_size": SLICES, "agent.replay.capacity": 1000}
@@ -16,6 +18,7 @@ PRESETS = {f"muzero/{name}": MUZERO for name in ("go-9x9", "go", "chess", "shogi
 PRESETS |= {"lexa/walker": {}, "lexa/quadruped": {}}
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     for preset, overrides in PRESETS.items():
         if not ledger.holds("large", {"preset": preset}):
             found = measure(resolve(preset, SMALL | overrides | {"runtime.threads": 1}), seconds=0)

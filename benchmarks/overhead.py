@@ -1,11 +1,12 @@
 """What the dual policy and each bonus cost in speed on fish-swim, in alternating rounds."""
 
+import argparse
 from statistics import median
-
-import ledger
 
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.training.timing import measure
+
+from . import ledger
 
 ROUNDS, SECONDS = 5, 1.5
 ARMS = {"plain TD-MPC": {"selection": "mpc", "bonus": "none"}} | {
@@ -14,6 +15,7 @@ ARMS = {"plain TD-MPC": {"selection": "mpc", "bonus": "none"}} | {
 }
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     # Short episodes, since the learned reward trains only once some have ended.
     shared = {"runtime.threads": 1, "env.episode_limit": 40}
     configs = [resolve("fish-swim", shared | {"agent": arm}) for arm in ARMS.values()]

@@ -1,7 +1,8 @@
 """Train the runs of sweep files, and keep each one's evaluations in results/SWEEP.csv.
 
-`tdmpc report` reads those files. A run that any of them already holds is not trained again, and
-one that was cut off is resumed.
+A SWEEP is a file, or the name of one in benchmarks/sweeps. `tdmpc report` reads the results. While
+the code is unchanged, a run that any of them holds is not trained again, and one that was cut off
+is resumed.
 """
 
 import argparse
@@ -9,8 +10,6 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-
-import ledger
 
 from tdmpc_tui.analysis.grouping import config_digest
 from tdmpc_tui.config.resolve import to_toml
@@ -20,31 +19,36 @@ from tdmpc_tui.runs.create import default_name
 from tdmpc_tui.runs.folder import Run, runs_folder
 from tdmpc_tui.runs.metrics import read_metrics
 
+from . import ledger, processes
+
 _FIGURES = ("env_step", "seconds", "return", "hardware")
+
+
+def sweep_file(name: str) -> Path:
+    shipped = Path(__file__).with_name("sweeps") / f"{name}.toml"
+    return shipped if shipped.exists() else Path(name)
 
 
 def known(job: dict, steps: int) -> list[dict]:
     for path in ledger.RESULTS.glob("*.csv"):
-        key = job["config"], str(job["seed"])
-        rows = [
-            row for row in ledger.read(path.stem) if (row.get("config"), row.get("seed")) == key
-        ]
+        rows = ledger.matching(path.stem, {"config": job["config"], "seed": job["seed"]})
+        rows = [row for row in rows if row["name"] == rows[0]["name"]]
         if rows and int(rows[-1]["env_step"]) >= steps:
-            return [{name: row[name] for name in _FIGURES} for row in rows]
+            return [{name: row[name] for name in (*_FIGURES, "commit")} for row in rows]
     return []
 
 
 def run_of(config: Config) -> Run:
-    return Run(runs_folder() / default_name(config, config_digest(config)))
+    return Run(runs_folder() / ledger.algorithm() / default_name(config, config_digest(config)))
 
 
 def train(config: Config, core: int) -> list[dict]:
     run = run_of(config)
     run.path.parent.mkdir(parents=True, exist_ok=True)
     (preset := run.path.with_suffix(".toml")).write_text(to_toml(config))
-    command = ["taskset", "-c", str(core), sys.executable, "-m", "tdmpc_tui", "train"]
+    command = [*processes.pinned(core), sys.executable, "-m", "tdmpc_tui", "train"]
     command += ["--preset", str(preset), "--run-dir", str(run.path), "--resume-if-exists"]
-    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+    one_thread = os.environ | processes.ONE_THREAD
     subprocess.run(command, env=one_thread, stdout=subprocess.DEVNULL, check=True)
     curve, hardware = read_metrics(run.metrics_path)["eval/return"], run.status().runtime.hardware
     points = zip(curve.steps, curve.seconds, curve.values, strict=True)
@@ -70,7 +74,7 @@ def complete(file: Path, seeds: str | None) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sweeps", nargs="+", type=Path, metavar="benchmarks/sweeps/FILE.toml")
+    parser.add_argument("sweeps", nargs="+", type=sweep_file, metavar="SWEEP")
     parser.add_argument("--seeds", help="instead of each file's own")
     options = parser.parse_args()
     for sweep in options.sweeps:

@@ -7,13 +7,13 @@ import argparse
 import tempfile
 from pathlib import Path
 
-import ledger
-
 import tdmpc_tui
 from tdmpc_tui.config.resolve import to_toml
 from tdmpc_tui.config.schema import Config
 from tdmpc_tui.config.sweeps import read_sweep
 from tdmpc_tui.runs.metrics import read_metrics
+
+from . import ledger
 
 TAGS = ("train/mean_decisions", "train/recent_decisions")
 

@@ -1,17 +1,16 @@
-"""Evaluate the runs that `returns.py` has made of sweep files, on episodes that they never saw.
+"""Evaluate the runs that `returns` has made of sweep files, on episodes that they never saw.
 
 Games are played against each opponent, and goals are also tried by random play. The rows go to
 results/trials.csv.
 """
 
 import argparse
-from pathlib import Path
-
-import ledger
-from returns import run_of
 
 import tdmpc_tui
 from tdmpc_tui.config.sweeps import read_sweep
+
+from . import ledger
+from .returns import run_of, sweep_file
 
 SEED = 1000
 _GOALS = [{"policy": "achiever"}, {"policy": "random"}]
@@ -28,7 +27,7 @@ FIGURES = ("win_rate", "draw_rate", "loss_rate", "reached_rate")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sweeps", nargs="+", type=Path, metavar="benchmarks/sweeps/FILE.toml")
+    parser.add_argument("sweeps", nargs="+", type=sweep_file, metavar="SWEEP")
     for sweep in parser.parse_args().sweeps:
         for config, _ in read_sweep(str(sweep)).points():
             episodes, trials = TRIALS[config.task]

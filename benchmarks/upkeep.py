@@ -1,22 +1,21 @@
 """What keeping a run safe costs: memory, the share of time spent saving, and the time to stop."""
 
+import argparse
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-import ledger
 import psutil
 
 import tdmpc_tui
+from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.runs.folder import Run
-from tdmpc_tui.training.loop import Loop
-from tdmpc_tui.training.trainer import Trainer
-
-sys.path.append(str(Path(__file__).parent.parent))
+from tdmpc_tui.training.timing import measure
 from tests.support import TINY, start, wait_for
+
+from . import ledger
 
 
 def memory_by_step(folder: Path, *options: object) -> dict[int, float]:
@@ -51,25 +50,16 @@ def default_memory(folder: Path) -> dict[str, float]:
 
 
 def saving_share(folder: Path, held: int) -> dict[str, float]:
-    """The share of 20,000 steps of fish-swim, when the replay already holds `held` steps."""
-    save, step, spent, marks = Loop._save, Trainer.step, [0.0], []
+    """Return the saves of 20,000 steps of fish-swim, as a share of the time to train for them.
 
-    def timed(loop: Loop, **options: float) -> None:
-        started = time.perf_counter()
-        save(loop, **options)
-        spent[0] += time.perf_counter() - started
-
-    def marking(trainer: Trainer) -> list:
-        if trainer.envs.env_step < held + 100:  # the replay is filled with no updates owed for it
-            trainer.agent.replay.decisions, spent[0] = 0, 0.0
-            marks[:] = [time.perf_counter()]
-        return step(trainer)
-
-    Loop._save, Trainer.step = timed, marking
-    settings = {"agent.seed_steps": held, "agent.replay.capacity": "10M", "eval.every": 0}
-    tdmpc_tui.train("fish-swim", steps=held + 20_000, run_dir=folder, overrides=settings)
-    Loop._save, Trainer.step = save, step
-    share = spent[0] / (time.perf_counter() - marks[0])
+    The replay already holds `held` steps. They are random, which is quick and saves the same.
+    """
+    settings = {"agent.seed_steps": 2 * held, "agent.replay.capacity": "10M", "eval.every": 0}
+    run = tdmpc_tui.train("fish-swim", steps=held, run_dir=folder, overrides=settings)
+    before = run.status().saving_seconds
+    saving = tdmpc_tui.resume(run, steps=held + 20_000).status().saving_seconds - before
+    training = 20_000 / measure(resolve("fish-swim"), seconds=6)["env_steps_per_second"]
+    share = saving / (saving + training)
     return {f"fish-swim: % of time saving, after {held:,} steps": 100 * share}
 
 
@@ -94,8 +84,8 @@ MEASURES = {
 }
 
 if __name__ == "__main__":
-    done = {row["measure"] for row in ledger.read("upkeep")}
-    for name in [name for name in MEASURES if name not in done]:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    for name in [name for name in MEASURES if not ledger.holds("upkeep", {"measure": name})]:
         with tempfile.TemporaryDirectory() as scratch:
             figures = MEASURES[name](Path(scratch, "run"))
         rows = [

@@ -15,15 +15,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
 
-import ledger
-from tui import first_paint
-
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.runs.folder import find_run
-
-sys.path.append(str(Path(__file__).parent.parent))
 from tests.support import TDMPC, start, wait_for
 from tests.tui.folders import made_up_run
+
+from . import ledger
+from .tui import first_paint
 
 Figures = Iterator[tuple[str, float]]
 
@@ -101,11 +99,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE")
     os.environ.pop("TDMPC_RUNS", None)
+    # These times depend on the TUI and the reports too.
+    code = ledger.digest((ledger.ROOT / "tdmpc_tui").rglob("*.py"), salt=ledger.stamp()["code"])
     for case in parser.parse_args().cases:
-        if not ledger.holds("waits", {"case": case}):
+        job = {"case": case, "code": code}
+        if not ledger.holds("waits", job):
             with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-                rows = [
-                    {"case": case, "what": what, "seconds": round(x, 2)}
-                    for what, x in CASES[case]()
-                ]
+                rows = [job | {"what": what, "seconds": round(x, 2)} for what, x in CASES[case]()]
             ledger.append("waits", rows)

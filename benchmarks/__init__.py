@@ -1,0 +1,1 @@
+"""Measurements of speed, memory and learning. `python -m benchmarks` lists them."""
