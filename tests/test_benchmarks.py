@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from benchmarks import entrants, ledger, race
+from tdmpc_tui.envs import gl
 
 ROOT = Path(__file__).parent.parent
 
@@ -18,7 +19,7 @@ def results(tmp_path, monkeypatch):
     monkeypatch.setattr(ledger, "RESULTS", tmp_path / "results")
 
 
-def test_every_benchmark_that_needs_no_peer_loads():
+def test_the_entry_point_passes_options_on_and_the_benchmarks_load():
     command = [sys.executable, "-m", "benchmarks", "race", "--help"]
     assert "--entrants" in subprocess.check_output(command, cwd=ROOT, text=True)
     for name in ("exploration", "kills", "large", "overhead", "release", "table_2", "trials"):
@@ -89,11 +90,12 @@ def test_evaluations_are_at_most_a_thousand_steps_or_five_percent_apart():
     assert all(0 < b - a <= max(1000, a / 20) for a, b in itertools.pairwise(steps))
 
 
-def test_a_peers_evaluation_repeats_and_gives_up_only_when_it_must():
-    from benchmarks.entrants.suite import Evaluation
-
+def test_a_peers_evaluation_repeats_and_gives_up_only_when_it_must(monkeypatch):
+    with gl.disabled():
+        from benchmarks.entrants import suite
+    monkeypatch.setattr(suite, "EPISODES", 2)
     heat = entrants.Heat("peer", "cartpole-balance", ("cartpole", "balance"), 8, 1, 0, "", {})
-    evaluation = Evaluation(heat)
+    evaluation = suite.Evaluation(heat)
 
     def idle(obs):
         return np.zeros((len(obs), 1))

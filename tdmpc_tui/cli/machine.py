@@ -32,6 +32,7 @@ def presets(name: str | None, as_json: bool) -> None:
                 *([str(row[c]) for c in columns] for row in listed),
             ]
         )
+        say("\npixels/, large/ and paper/ take any task, as in pixels/hopper-hop.")
 
 
 def _in_ascii(toml: str) -> str:
