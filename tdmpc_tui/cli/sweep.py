@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..errors import RunError
-from ..formatting import outcome
 from . import completion, options, scheduling
 from .output import say, say_table
 
@@ -69,6 +68,7 @@ def sweep(
     from ..runs.folder import runs_folder
     from ..runs.queue import revive
     from ..runs.sweep import prepare, survey
+    from ..training.starting import vet
 
     scheduler = scheduling.scheduler(**where)
     written = read_sweep(file) if file else Sweep()
@@ -76,6 +76,8 @@ def sweep(
     folder = chosen_folder(None, runs_dir) or runs_folder()
     members = survey(points, folder)
     scheduler.check([point.config for point in points])
+    if configs := [member.config for member in members if member.due]:
+        vet(configs, here=scheduler.request is None)
     if dry_run:
         rows = [[m.run.name, m.action, f"{m.config.steps:,}", m.config.group] for m in members]
         say_table([["RUN", "ACTION", "ENV STEPS", "ARM"], *rows])
@@ -101,13 +103,13 @@ def sweep(
 
 def _wait(runs: Sequence[Run]) -> None:
     from ..runs.sweep import endings
+    from ..training.progress import eval_summary
 
     unfinished = 0
     try:
         for count, (run, status) in enumerate(endings(runs), 1):
             unfinished += status.state != "finished"
-            score = outcome(status.task, status.eval_return)
-            ending = ", ".join(filter(None, (status.state, score)))
+            ending = ", ".join(filter(None, (status.state, eval_summary(status))))
             say(f"[{count}/{len(runs)}] {run.name} {ending}. {status.error}".strip())
     except KeyboardInterrupt:
         say("No longer waiting. The runs go on, until `tdmpc stop` stops them.", err=True)

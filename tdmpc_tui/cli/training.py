@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..formatting import duration
-from . import completion, options
+from . import completion, options, scheduling
 from .output import say, say_json, sparing_stdout
 
 if TYPE_CHECKING:
     from ..runs.folder import Run
+    from ..runs.scheduler import Scheduler
     from ..training.starting import Start
 
 _detach = click.option("--detach", is_flag=True, help="Queue it in the background, and return.")
@@ -42,6 +43,7 @@ _detach = click.option("--detach", is_flag=True, help="Queue it in the backgroun
     help="Start from another run's latest weights.",
 )
 @_detach
+@scheduling.slurm_options
 @options.as_json
 def train(
     preset: str | None,
@@ -60,10 +62,12 @@ def train(
     from ..runs.create import chosen_folder
     from ..training.starting import prepare
 
+    scheduler = _scheduler(detach, named)
     config = resolve(preset, named_overrides(overrides, **named))
+    folder, here = chosen_folder(name, run_dir), not (scheduler and scheduler.request)
     with sparing_stdout(as_json):
-        start = prepare(config, chosen_folder(name, run_dir), resume_if_exists, init_from)
-    _go(start, started, detach, as_json)
+        start = prepare(config, folder, resume_if_exists, init_from, here)
+    _go(start, started, scheduler, as_json)
 
 
 @click.command()
@@ -73,6 +77,7 @@ def train(
 @options.threads
 @options.overrides
 @_detach
+@scheduling.slurm_options
 @options.as_json
 @click.option("--queued", is_flag=True, hidden=True, help="How the queue starts a waiting run.")
 def resume(
@@ -84,18 +89,33 @@ def resume(
     from ..runs.folder import find_run
     from ..training.starting import Start
 
+    scheduler = _scheduler(detach, named)
     start = Start(find_run(run), overrides=named_overrides(overrides, **named))
-    _go(start, started, detach, as_json, queued)
+    _go(start, started, scheduler, as_json, queued)
 
 
-def _go(start: Start, started: float, detach: bool, as_json: bool, queued: bool = False) -> None:
+def _scheduler(detach: bool, named: dict[str, Any]) -> Scheduler | None:
+    """Take the Slurm options out of `named`. Return what is to start the run, unless this does."""
+    keys = ("slurm", "partition", "account", "time", "gpus_per_run", "mem")
+    cluster = {key: named.pop(key) for key in keys}
+    if not detach and all(value is None or value is False for value in cluster.values()):
+        return None
+    scheduler = scheduling.scheduler(**cluster)
+    scheduler.require_available()
+    return scheduler
+
+
+def _go(
+    start: Start, started: float, scheduler: Scheduler | None, as_json: bool, queued: bool = False
+) -> None:
     from ..runs.supervisor import Interrupted
     from ..training.session import run_training
     from .display import showing
 
     code = 0
-    if detach:
-        _detach_run(start)
+    if scheduler:
+        with sparing_stdout(as_json):
+            _queue(start, scheduler)
     else:
         # A queued run's stdout is its log, which has the same lines already.
         display = None if queued else functools.partial(showing, err=as_json)
@@ -108,12 +128,23 @@ def _go(start: Start, started: float, detach: bool, as_json: bool, queued: bool 
     sys.exit(code)
 
 
-def _detach_run(start: Start) -> None:
-    from ..runs.queue import enqueue
-    from ..runs.resuming import reconfigure
+def _queue(start: Start, scheduler: Scheduler) -> None:
+    from ..runs.create import resumed_config
+    from ..runs.resuming import is_complete, reconfigure
+    from ..training.starting import vet_resume
 
-    reconfigure(start.run, start.overrides)
-    enqueue([start.run])
+    run, overrides = start.run, start.overrides
+    if start.trainer:
+        start.trainer.close()  # the queued process must be able to open the same environments
+    if not start.is_new:
+        status = run.status()
+        config = resumed_config(run, status, overrides)
+        if is_complete(run, status, config):
+            return
+        scheduler.check([config])
+        vet_resume(run, overrides, here=scheduler.request is None)
+        reconfigure(run, overrides)
+    scheduler.submit([run])
 
 
 def _conclude(run: Run, as_json: bool) -> None:

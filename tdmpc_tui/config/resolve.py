@@ -3,7 +3,6 @@
 import contextlib
 import math
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import tomli_w
@@ -15,8 +14,9 @@ from ..agents.settings import parse_steps
 from ..errors import InputError, did_you_mean
 from .history import History
 from .migration import FORMAT_VERSION, migrate
-from .presets import DEFAULT_RECIPE, is_file_name, load_preset
+from .presets import DEFAULT_RECIPE, load_preset, preset_label
 from .schema import Config, Source
+from .suggestions import suggest_setting
 from .tables import Table, flatten, is_under, merge, nest
 from .tasks import SUITE_TASKS, default_action_repeat, normalize_name, normalize_task
 
@@ -43,8 +43,8 @@ def resolve(preset: str | None = None, overrides: Mapping[str, Any] | None = Non
         if task is None:
             raise InputError("Name a preset or a task, as in --preset cartpole-swingup.")
         preset = task if normalize_name(task) in SUITE_TASKS else DEFAULT_RECIPE
-    label = Path(preset.strip()).stem if is_file_name(preset) else normalize_name(preset)
-    table = merge(load_preset(preset, task), {"preset": label})
+    observation = flatten(overlay).get("env.observation")
+    table = merge(load_preset(preset, task, observation), {"preset": preset_label(preset)})
     table.pop("history", None)  # a run's config.toml can serve as a preset
     if "history" in overlay:
         raise InputError(_NOT_A_SETTING)
@@ -193,9 +193,7 @@ def _explain(fault: ErrorDetails, table: Table) -> str:
         key = next(iter(flatten({key: value})), key)
         agent = table["agent"].get("name") if isinstance(table["agent"], dict) else None
         names = setting_names(str(agent) if str(agent) in AGENTS else "tdmpc")
-        same_leaf = [name for name in names if name.split(".")[-1] == key.split(".")[-1]]
-        hint = f" Did you mean '{same_leaf[0]}'?" if same_leaf else did_you_mean(key, names)
-        return f"Unknown setting '{key}'." + (hint or did_you_mean(key, ["extends"]))
+        return f"Unknown setting '{key:.80}'." + suggest_setting(key, [*names, "extends"])
     if fault["type"] == "missing":
         return f"No {key} is set. Set it, or extend a preset that does."
     reason = fault["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
@@ -206,4 +204,4 @@ def _explain(fault: ErrorDetails, table: Table) -> str:
         reason += did_you_mean(str(value).lower(), fault["ctx"]["expected"].split("'")[1::2])
     if isinstance(value, dict):
         return f"{key}: {reason}" if key else reason
-    return f"{key} = {value!r:.80}: {reason}"
+    return f"{key:.80} = {value!r:.80}: {reason}"

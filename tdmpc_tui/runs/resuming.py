@@ -85,6 +85,11 @@ def is_pruned(run: Run) -> bool:
     return bool(list_checkpoints(run)) and not contents(run.replay)
 
 
+def is_complete(run: Run, status: Status, config: Config) -> bool:
+    """Whether a run that was pruned is asked for no more than it has already done."""
+    return status.state == "finished" and is_pruned(run) and config == run.config()
+
+
 def require_resumable(run: Run, status: Status) -> None:
     """Refuse a run that lacks what it would go on from."""
     require_no_links(run)

@@ -1,5 +1,7 @@
 """Bringing a sweep's folders up to date: making new runs, and picking up those that are there."""
 
+import functools
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -17,11 +19,14 @@ from .queue import revive
 from .resuming import changes_to_resume, check_resume, like_its_siblings, reconfigure
 from .status import Status
 
+log = logging.getLogger(__name__)
+
 Action = Literal["start", "resume", "extend", "finished", "running", "queued"]
 
 _ENDINGS = {"steps", "episodes", "target_return"}
 _LABELS = ("group", "description")  # all that can change in a run that trains no further
-_POLL_SECONDS, _POLLS_PER_REVIVAL, _POLLS_TO_REQUEUE = 0.5, 20, 5
+_POLL_SECONDS, _POLLS_PER_REVIVAL = 0.5, 20
+_REQUEUE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,12 @@ def prepare(members: Sequence[Member]) -> list[Run]:
             create_run(member.config, member.run.path)
         elif member.due:
             reconfigure(member.run, member.changes)
+        elif member.action != "finished":
+            if member.changes:
+                log.warning(
+                    "%s is %s, and keeps its %s. Call the sweep again once it has ended.",
+                    *(member.run.name, member.action, ", ".join(member.changes)),
+                )
         elif labels := {key: member.changes[key] for key in _LABELS if key in member.changes}:
             with member.run.locked() as (run, status):
                 write_config(run, status, override(run.config(), labels))
@@ -62,22 +73,29 @@ def prepare(members: Sequence[Member]) -> list[Run]:
 
 def endings(runs: Sequence[Run]) -> Iterator[tuple[Run, Status]]:
     """Yield each run as it ends."""
-    waiting, polls = dict.fromkeys(runs, 0), 0
+    waiting, polls = dict.fromkeys(runs), 0
     while waiting:
         statuses = {run: run.status() for run in waiting}
         for run, status in statuses.items():
-            # A run that Slurm pre-empts is `stopped` for an instant, and then `queued` again.
-            between_jobs = status.state == "stopped" and "slurm" in status.queue
-            waiting[run] = waiting[run] + 1 if between_jobs else 0
-            if (
-                status.state not in ("queued", "running")
-                and not 0 < waiting[run] < _POLLS_TO_REQUEUE
-            ):
+            if status.state not in ("queued", "running") and not is_between_jobs(status):
                 del waiting[run]
                 yield run, status
         if (polls := polls + 1) % _POLLS_PER_REVIVAL == 0:
             revive([run for run in waiting if statuses[run].state == "queued"])
         time.sleep(_POLL_SECONDS * bool(waiting))
+
+
+def is_between_jobs(status: Status) -> bool:
+    """A run that Slurm pre-empts is `stopped` for an instant, and then `queued` again."""
+    if status.state != "stopped" or "slurm" not in status.queue:
+        return False
+    return time.monotonic() - _first_seen(status.created, status.heartbeat) < _REQUEUE_SECONDS
+
+
+@functools.lru_cache(maxsize=10_000)
+def _first_seen(created: float, heartbeat: float) -> float:
+    """Date a status by this host's clock, since that of the host which wrote it may be wrong."""
+    return time.monotonic()
 
 
 def _with_siblings_schedules(members: dict[Run, Member], folder: Path) -> list[Member]:
@@ -105,12 +123,7 @@ def _member(run: Run, config: Config) -> Member:
     except InputError as error:
         raise InputError(f"{error} Give this sweep another --runs-dir.") from None
     if status.state in ("running", "queued"):
-        if changes:
-            raise InputError(
-                f"{run.name} is {status.state}, so {', '.join(changes)} cannot change now. "
-                "Wait for it, or stop it first with `tdmpc stop`."
-            )
-        return Member(run, config, status.state, {})
+        return Member(run, config, status.state, changes)
     if status.state == "finished" and not changes.keys() & _ENDINGS:
         return Member(run, config, "finished", changes)
     check_resume(run, status, changes)

@@ -20,12 +20,12 @@ from ..config.schema import Config
 from ..errors import InputError, RunError
 from ..runs.create import resumed_config, write_config
 from ..runs.folder import LockedRun, Run
-from ..runs.resuming import is_pruned, require_resumable, with_change_recorded
+from ..runs.resuming import is_complete, require_resumable, with_change_recorded
 from ..runs.status import Runtime, Status
 from ..runs.supervisor import Interrupted, Supervisor
 from .callbacks import Callback
 from .progress import Clock
-from .starting import Start
+from .starting import Start, build_trainer
 
 log = logging.getLogger(__name__)
 
@@ -88,7 +88,7 @@ class _Session:
                 status.state = "finished" if self._was_done() else "stopped"
                 raise
             except (Exception, SystemExit) as error:
-                if supervisor.accepted or queued or self._start.trainer:
+                if supervisor.accepted or queued or self._start.is_new:
                     self._accept()
                     status.state, status.error = "failed", self._report(error)
                     raise RunError(status.error) from error
@@ -99,14 +99,13 @@ class _Session:
     def _train(self) -> None:
         run, status, supervisor = self._run, self._status, self._supervisor
         config = resumed_config(run, self._before, self._start.overrides)
-        if self._before.state == "finished" and is_pruned(run) and config == run.config():
+        if is_complete(run, self._before, config):
             return
         require_resumable(run, self._before)
         from .loop import Loop
-        from .trainer import Trainer
 
         with supervisor.phase("starting", abandonable=True):
-            trainer = self._start.trainer or Trainer(config, status.runtime)
+            trainer = self._start.trainer or build_trainer(config, status.runtime)
         with contextlib.closing(trainer):
             loop = Loop(trainer, supervisor, self._clock, self._callbacks)
             with supervisor.phase("starting", abandonable=True):

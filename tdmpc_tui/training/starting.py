@@ -1,9 +1,10 @@
-"""Vetting a new run before it has a folder."""
+"""Vetting a run before anything is written for it."""
 
 from __future__ import annotations
 
 import contextlib
 import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,9 +16,11 @@ from ..errors import InputError
 from ..formatting import printable
 from ..runs.create import create_run, require_vacant, usual_folder
 from ..runs.folder import Run, find_run, full_path, is_run
-from ..runs.resuming import changes_to_resume, like_its_siblings
+from ..runs.resuming import changes_to_resume, check_resume, like_its_siblings
 
 if TYPE_CHECKING:
+    from ..agents.core import Agent
+    from ..runs.status import Runtime
     from .trainer import Trainer
 
 
@@ -28,6 +31,7 @@ class Start:
     run: Run
     trainer: Trainer | None = None
     overrides: dict[str, Any] = field(default_factory=dict)
+    is_new: bool = False
 
 
 def prepare(
@@ -35,8 +39,12 @@ def prepare(
     folder: Path | None = None,
     resume_if_exists: bool = False,
     init_from: str | os.PathLike[str] | None = None,
+    here: bool = True,
 ) -> Start:
-    """Find the run to go on with, or else build a new one's trainer and then make its folder."""
+    """Find the run to go on with, or else vet a new one and then make its folder.
+
+    A run that is to train `here`, and not on a cluster, comes with its trainer.
+    """
     if resume_if_exists:
         folder = folder or usual_folder(config)
         if is_run(folder):
@@ -49,24 +57,87 @@ def prepare(
         require_vacant(folder)
     donor = None if init_from is None else find_run(init_from)
 
-    from .saving import load_weights
-    from .serialization import to_bytes
-    from .trainer import Trainer
-
     with contextlib.ExitStack() as undo:
-        trainer, initial = Trainer(config), None
-        undo.callback(trainer.close)
+        trainer = build_trainer(config) if here else None
+        if trainer:
+            undo.callback(trainer.close)
+        agent, initial = trainer.agent if trainer else _trial_agent(config), None
         if donor is not None:
-            (weights, env_step), source = load_weights(donor), donor.config()
-            trainer.start_from(weights)
-            initial = to_bytes(trainer.weights())
-            origin = Origin(
-                run=printable(donor.name), preset=source.preset, task=source.task, env_step=env_step
-            )
+            initial, origin = _initial_weights(agent, donor)
             config = with_history(config, init_from=origin)
         run = create_run(config, folder, initial)
         undo.pop_all()
-    return Start(run, trainer)
+    return Start(run, trainer, is_new=True)
+
+
+def build_trainer(config: Config, recorded: Runtime | None = None) -> Trainer:
+    """Build a trainer, or refuse one that would run out of memory."""
+    from . import memory
+    from .trainer import Trainer
+
+    with memory.refusing_what_cannot_be_allocated(), contextlib.ExitStack() as undo:
+        update = memory.update_bytes(config)
+        trainer = Trainer(config, recorded)
+        undo.callback(trainer.close)
+        replay = trainer.agent.replay
+        needed, free = (
+            replay.bytes_needed(config.steps),
+            memory.free_bytes(trainer.accelerator.device),
+        )
+        memory.require_room(config, needed, update, free)
+        replay.export_rows(0, 1)  # which allocates it
+        undo.pop_all()
+    return trainer
+
+
+def vet(configs: Iterable[Config], here: bool = True) -> None:
+    """Refuse configs whose task cannot be made or learned, before any of them has a folder.
+
+    If they are to run `here`, also refuse those that would never fit in this machine's memory.
+    """
+    import psutil
+
+    from . import memory
+
+    kinds = {}
+    for config in configs:
+        shaping = {key.partition(".")[0] for key in ("name", "batch_size", *config.agent.FIXED)}
+        agent = config.agent.model_dump_json(include=shaping)
+        kinds[config.task, config.env.model_dump_json(), config.steps, agent] = config
+    for config in kinds.values():
+        with memory.refusing_what_cannot_be_allocated():
+            replay = _trial_agent(config).replay.bytes_needed(config.steps)
+            if here:
+                total = psutil.virtual_memory().total
+                memory.require_room(config, replay, memory.update_bytes(config), total)
+
+
+def vet_resume(run: Run, overrides: Mapping[str, Any], here: bool = True) -> None:
+    """Refuse a resume now, rather than once the queue has started it."""
+    with run.locked() as (run, status):
+        vet([check_resume(run, status, overrides)], here)
+
+
+def _trial_agent(config: Config) -> Agent:
+    """Build the agent on the CPU, whichever device it is to train on."""
+    from ..agents.common.acceleration import Accelerator
+    from .factory import make_agent, make_envs
+
+    with contextlib.closing(make_envs(config, 1)[0]) as env:
+        return make_agent(config, env.spec, Accelerator())
+
+
+def _initial_weights(agent: Agent, donor: Run) -> tuple[bytes, Origin]:
+    from .factory import check_shapes
+    from .saving import load_weights
+    from .serialization import to_bytes
+
+    (weights, env_step), source = load_weights(donor), donor.config()
+    with check_shapes("--init-from needs the same networks, but"):
+        agent.load_weights(weights)
+    name = printable(donor.name)
+    origin = Origin(run=name, preset=source.preset, task=source.task, env_step=env_step)
+    return to_bytes(agent.weights()), origin
 
 
 def _require_same_origin(run: Run, init_from: str | os.PathLike[str] | None) -> None:
