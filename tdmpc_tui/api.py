@@ -6,17 +6,19 @@ import contextlib
 import os
 import signal
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .config.resolve import named_overrides, resolve
 from .config.schema import MAX_SEED
+from .config.tasks import name_task
 from .errors import InputError
 from .runs.checkpoints import held_out_seed, was_selected
 from .runs.create import chosen_folder
 from .runs.folder import Run, find_run, full_path
 from .runs.supervisor import Interrupted
+from .runs.trust import trust
 from .training.callbacks import Callback
 from .training.session import run_training
 from .training.starting import Start, prepare
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
     from .training.inference import TrainedPolicy
 
 PathLike = str | os.PathLike[str]
+Task = str | Callable[..., Any] | None  # a name, or a function that makes an environment
 Overrides = Mapping[str, Any] | None
 
 MAX_SIDE = 4096
@@ -34,7 +37,7 @@ MAX_SIDE = 4096
 def train(
     preset: PathLike | None = None,
     *,
-    task: str | None = None,
+    task: Task = None,
     steps: int | str | None = None,
     seed: int | None = None,
     device: str | None = None,
@@ -48,9 +51,9 @@ def train(
 ) -> Run:
     """Train as `tdmpc train` does. `overrides` maps dotted keys to values, as `--set` does."""
     started, callbacks = time.monotonic(), _checked(callbacks)
-    named = {"task": task, "steps": steps, "seed": seed, "device": device, "threads": threads}
+    named = {"steps": steps, "seed": seed, "device": device, "threads": threads}
     source = None if preset is None else os.fspath(preset)
-    config = resolve(source, named_overrides(overrides, **named))
+    config = resolve(source, named_overrides(overrides, task=name_task(task), **named))
     start = prepare(config, chosen_folder(name, run_dir), resume_if_exists, init_from)
     with _passing_on_signals():
         run_training(start, started=started, callbacks=callbacks)
@@ -60,15 +63,21 @@ def train(
 def resume(
     run: PathLike,
     *,
+    task: Callable[..., Any] | None = None,
     steps: int | str | None = None,
     device: str | None = None,
     threads: int | None = None,
     overrides: Overrides = None,
     callbacks: Iterable[Callback] = (),
 ) -> Run:
-    """Go on with a run. `steps` is the new total."""
+    """Go on with a run. `steps` is the new total.
+
+    `task` is needed only for a run whose function cannot be imported, such as a lambda.
+    """
     changes = named_overrides(overrides, steps=steps, device=device, threads=threads)
     start = Start(find_run(run), overrides=changes)
+    if task is not None:
+        _supply_function(start.run, task)
     with _passing_on_signals():
         run_training(start, callbacks=_checked(callbacks))
     return start.run
@@ -93,6 +102,7 @@ def load(
 def evaluate(
     run: PathLike,
     *,
+    task: Task = None,
     episodes: int | None = None,
     seed: int | None = None,
     checkpoint: str | int = "latest",
@@ -103,7 +113,7 @@ def evaluate(
 ) -> Evaluation:
     """Score a checkpoint. By default that repeats the logged score, but for `best`."""
     named = {"episodes": episodes, "policy": policy, "opponent": opponent, "device": device}
-    evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
+    evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, task=task, **named)
     with contextlib.closing(evaluator):
         return evaluator.evaluate(evaluator.config.eval.episodes, seed)
 
@@ -112,6 +122,7 @@ def render(
     run: PathLike,
     output: PathLike | None = None,
     *,
+    task: Task = None,
     episodes: int | None = None,
     size: tuple[int, int] = (640, 480),
     camera: str | int | None = None,
@@ -134,7 +145,7 @@ def render(
     if episodes is None and "eval.episodes" not in (overrides or {}):
         episodes = 1
     named = {"episodes": episodes, "policy": policy, "opponent": opponent, "device": device}
-    evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
+    evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, task=task, **named)
     from .training.video import Shot, record_video
 
     if goal is not None:
@@ -157,12 +168,21 @@ def open_evaluator(
         raise InputError(f"seed = {seed}: expected a whole number from 0 to {MAX_SEED}.")
     from .training.inference import load_evaluator
 
+    named["task"] = name_task(named.get("task"))
     named = {key: os.fspath(x) if isinstance(x, os.PathLike) else x for key, x in named.items()}
     evaluator = load_evaluator(run, checkpoint, named_overrides(overrides, **named))
     own = evaluator.config.seed
     if seed is not None and seed != own:
         return evaluator, seed
     return evaluator, held_out_seed(own) if was_selected(run, checkpoint) else own
+
+
+def _supply_function(run: Run, function: Callable[..., Any]) -> None:
+    if not callable(function):
+        raise InputError("task cannot change once a run has begun.")
+    config = run.config()
+    name_task(function, config.task)
+    trust(config, wrappers=False)
 
 
 def _checked(callbacks: Iterable[Callback]) -> list[Callback]:

@@ -23,7 +23,7 @@ from .tasks import SUITE_TASKS, default_action_repeat, normalize_name, normalize
 # What a resume may change beside the agent's own settings.
 RESUMABLE = (
     *("steps", "episodes", "target_return", "description", "group", "published"),
-    *("eval", "checkpoint", "video", "log", "runtime"),
+    *("eval", "checkpoint", "video", "log", "runtime", "env.episode_limit", "env.log_info"),
 )
 _NOT_A_SETTING = "history is a record of what happened to a run, and cannot be set."
 _OPTIONS = {
@@ -138,7 +138,10 @@ def override_for_acting(config: Config, overrides: Mapping[str, Any]) -> Config:
         "eval.episodes",
         "eval.policy",
         "eval.opponent",
+        "task",
         "env.kwargs",
+        "env.wrappers",
+        "env.log_info",
         "env.episode_limit",
         "runtime",
     ]

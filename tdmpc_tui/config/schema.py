@@ -98,8 +98,8 @@ class Config(Settings):
     group: str = ""
     """A label for reports, such as the name of a sweep's arm."""
     task: Annotated[str, AfterValidator(normalize_task)]
-    """A Control Suite task such as `fish-swim`, or `gym:ID`, `gym:module:ID`, `spiel:GAME` or
-    `goals:BODY`."""
+    """A Control Suite task such as `fish-swim`, or `gym:ID`, `gym:module:ID`,
+    `dm:module:function`, `python:module:function`, `spiel:GAME` or `goals:BODY`."""
     seed: Annotated[int, Field(ge=0, le=MAX_SEED)] = 1
     """Decides every random draw."""
     steps: Annotated[Steps, Field(ge=1)] = 100_000

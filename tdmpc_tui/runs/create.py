@@ -19,6 +19,7 @@ from ..errors import InputError, RunError
 from .files import replace, write_error
 from .folder import CONFIG, LOCK, Run, full_path, inside_run, is_run, runs_folder
 from .status import Status
+from .trust import trust
 
 _MAX_NAME_BYTES = 200
 
@@ -115,6 +116,7 @@ def _create(config: Config, folder: Path, weights: bytes | None, exist_ok: bool 
         if isinstance(error, OSError):
             raise write_error(f"Cannot make {folder}", error) from None
         raise
+    trust(config)
     return Run(folder)
 
 

@@ -28,6 +28,7 @@ from .control import require_no_links
 from .create import resumed_config, write_config
 from .folder import Run
 from .status import Status
+from .trust import require_trust, trust
 
 # A run that is otherwise the one asked for keeps its own values of these.
 _KEPT = ("preset", "steps", "env.rules")
@@ -91,8 +92,9 @@ def is_complete(run: Run, status: Status, config: Config) -> bool:
 
 
 def require_resumable(run: Run, status: Status) -> None:
-    """Refuse a run that lacks what it would go on from."""
+    """Refuse a run that is not safe to go on with, or that lacks what it would go on from."""
     require_no_links(run)
+    require_trust(Run(run.location))
     if is_pruned(run):
         raise InputError(
             f"{run.name} has been pruned of its replay, so it cannot go on. "
@@ -160,6 +162,7 @@ def changes_to_resume(run: Run, wanted: Config) -> dict[str, Any]:
     keys = [key for key in differences(existing, wanted) if not is_under(key, _KEPT)]
     if other := [key for key in keys if not is_under(key, RESUMABLE)]:
         raise InputError(f"{run.path} holds another run: it differs in {', '.join(other)}.")
+    trust(wanted)  # the user has named the same code as the run does
     values = flatten(wanted.model_dump())
     changes = {key: values[key] for key in keys if key in values}
     return changes | ({"steps": wanted.steps} if wanted.steps > existing.steps else {})

@@ -1,6 +1,5 @@
 """Bringing a sweep's folders up to date: making new runs, and picking up those that are there."""
 
-import functools
 import logging
 import time
 from collections import defaultdict
@@ -25,8 +24,7 @@ Action = Literal["start", "resume", "extend", "finished", "running", "queued"]
 
 _ENDINGS = {"steps", "episodes", "target_return"}
 _LABELS = ("group", "description")  # all that can change in a run that trains no further
-_POLL_SECONDS, _POLLS_PER_REVIVAL = 0.5, 20
-_REQUEUE_SECONDS = 2
+_POLL_SECONDS, _POLLS_PER_REVIVAL, _POLLS_TO_REQUEUE = 0.5, 20, 5
 
 
 @dataclass(frozen=True)
@@ -73,29 +71,22 @@ def prepare(members: Sequence[Member]) -> list[Run]:
 
 def endings(runs: Sequence[Run]) -> Iterator[tuple[Run, Status]]:
     """Yield each run as it ends."""
-    waiting, polls = dict.fromkeys(runs), 0
+    waiting, polls = dict.fromkeys(runs, 0), 0
     while waiting:
         statuses = {run: run.status() for run in waiting}
         for run, status in statuses.items():
-            if status.state not in ("queued", "running") and not is_between_jobs(status):
+            # A run that Slurm pre-empts is `stopped` for an instant, and then `queued` again.
+            waiting[run] += 1
+            if status.state != "stopped" or "slurm" not in status.queue:
+                waiting[run] = 0
+            if status.state in ("queued", "running"):
+                continue
+            if not 0 < waiting[run] < _POLLS_TO_REQUEUE:
                 del waiting[run]
                 yield run, status
         if (polls := polls + 1) % _POLLS_PER_REVIVAL == 0:
             revive([run for run in waiting if statuses[run].state == "queued"])
         time.sleep(_POLL_SECONDS * bool(waiting))
-
-
-def is_between_jobs(status: Status) -> bool:
-    """A run that Slurm pre-empts is `stopped` for an instant, and then `queued` again."""
-    if status.state != "stopped" or "slurm" not in status.queue:
-        return False
-    return time.monotonic() - _first_seen(status.created, status.heartbeat) < _REQUEUE_SECONDS
-
-
-@functools.lru_cache(maxsize=10_000)
-def _first_seen(created: float, heartbeat: float) -> float:
-    """Date a status by this host's clock, since that of the host which wrote it may be wrong."""
-    return time.monotonic()
 
 
 def _with_siblings_schedules(members: dict[Run, Member], folder: Path) -> list[Member]:

@@ -9,13 +9,14 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from ..envs.errors import TaskError
 from ..errors import RunError
 from ..runs.checkpoints import Chore, LoopState, Manifest, Score, held_out_seed
 from ..runs.folder import Run
 from ..runs.supervisor import Interrupted, Supervisor
 from .callbacks import Callback, Event
 from .metrics_logger import MetricsLogger
-from .progress import Clock, Progress, evaluation_metrics, score_of, stopping_metrics
+from .progress import Clock, Progress, score_of, stopping_metrics
 from .saving import Saver
 from .serialization import from_bytes
 from .trainer import Trainer
@@ -75,8 +76,8 @@ class Loop:
         if loaded := self._saver.load():
             manifest, weights, tensors = loaded
             self._resumed_from, self._state = manifest, manifest.loop
-            trainer.load_state(manifest.loop.trainer, weights, tensors)
-            self._inexact = [*self._saver.inexact, *getattr(trainer.envs, "inexact", ())]
+            inexact = trainer.load_state(manifest.loop.trainer, weights, tensors)
+            self._inexact = [*self._saver.inexact, *inexact, *self._runtime_changes()]
             self._saved_at = self._position()
         elif self._run.config().history.init_from:
             trainer.start_from(from_bytes(self._run.initial_weights.read_bytes()))
@@ -97,12 +98,19 @@ class Loop:
             try:
                 self._notify("on_start")
                 self._train()
-            except (Interrupted, CallbackError):
+            except (Interrupted, TaskError, CallbackError):
                 if self._position() != self._saved_at:
                     self._save()
                 raise
             finally:
                 self._notify("on_end")
+
+    def _runtime_changes(self) -> list[str]:
+        """Another device, thread count, precision or compiler rounds differently."""
+        before, now = self._status.runtime, self._trainer.runtime
+        keys = ("hardware", "threads", "precision", "compile") if before else ()
+        changed = [key for key in keys if getattr(before, key) != getattr(now, key)]
+        return [f"Its runtime differs in {', '.join(changed)}."] if changed else []
 
     def _warm_up(self) -> None:
         compiling = self._trainer.runtime.compile
@@ -163,10 +171,10 @@ class Loop:
 
     def _log(self) -> None:
         trainer = self._trainer
-        metrics = trainer.losses() | self._progress.measure(trainer.updates)
+        metrics = trainer.metrics() | self._progress.measure(trainer.updates)
         trainer.agent.reset_metrics()
         self._state.done_at["log"] = self._status.env_step
-        self._write(None, metrics | self._progress.dropped(trainer.envs.dropped))
+        self._write(None, metrics)
 
     def _evaluate_untrained(self) -> None:
         """Give the curve its first point. It is no score: it picks no best and ends no run."""
@@ -191,7 +199,7 @@ class Loop:
     def _play(self, episodes: int, seed: int) -> dict[str, float]:
         with self._supervisor.phase("evaluating"), self._clock.paused():
             evaluator = self._trainer.evaluator()
-            return evaluation_metrics(evaluator.evaluate(episodes, seed, self._supervisor.check))
+            return evaluator.evaluate(episodes, seed, self._supervisor.check).metrics()
 
     def _record_video(self) -> None:
         path, supervisor = self._run.videos / f"step-{self._status.env_step}.mp4", self._supervisor

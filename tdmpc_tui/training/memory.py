@@ -1,10 +1,12 @@
 """Refusing a batch or a replay buffer that cannot fit in memory, before any training."""
 
 import contextlib
-import itertools
 from collections.abc import Iterator
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..config.resolve import override
 from ..config.schema import Config
@@ -12,8 +14,8 @@ from ..errors import InputError
 from .runtime import _free_main_memory
 from .trainer import Trainer
 
-_USUAL_BATCH = 1024  # up to here, a trial would cost more time than it is likely to save
-_TRIAL_BATCHES = (16, 32)
+_USUAL_BATCH = 2048  # up to here, a trial would cost more time than it is likely to save
+_TRIAL_BATCHES = (64, 128)
 _TRIAL_STEPS = 8
 
 
@@ -68,8 +70,25 @@ def _peak_bytes(config: Config, batch_size: int) -> int:
     with contextlib.closing(Trainer(override(config, trial))) as trainer:
         for _ in range(_TRIAL_STEPS):
             trainer.step()
-        with torch.autograd.profiler.profile(profile_memory=True) as profile:
+        with _PeakMemory() as memory:
             trainer.update()
-    events = [event for event in profile.kineto_results.events() if event.name() == "[memory]"]
-    events.sort(key=lambda event: event.start_ns())
-    return max(itertools.accumulate(event.nbytes() for event in events))
+    return memory.peak
+
+
+class _PeakMemory(TorchDispatchMode):
+    """Counts the bytes of the tensors that operations return, for as long as each lives."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.peak = 0
+        self._live: WeakKeyDictionary[torch.UntypedStorage, int] = WeakKeyDictionary()
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        result = func(*args, **kwargs or {})
+        for value in result if isinstance(result, tuple | list) else [result]:
+            if isinstance(value, torch.Tensor):
+                self._live[value.untyped_storage()] = value.untyped_storage().nbytes()
+        self.peak = max(self.peak, sum(self._live.values()))
+        return result

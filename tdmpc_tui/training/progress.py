@@ -1,22 +1,17 @@
 """A run's clock, speed and scores, and the status and log lines that report them."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from statistics import fmean
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from .. import formatting
 from ..formatting import duration, headline, outcome
 from ..runs.checkpoints import LoopState, Overhead, Score
 from ..runs.status import Status
-
-if TYPE_CHECKING:
-    from .evaluation import Evaluation
 
 log = logging.getLogger(__name__)
 
@@ -89,9 +84,6 @@ class Progress:
         self._status.has_saved = True
         self._show_times()
 
-    def dropped(self, episodes: int) -> dict[str, float]:
-        return {"train/dropped_episodes": episodes} if episodes else {}
-
     def startup_metrics(self) -> dict[str, float]:
         overhead = self._clock.overhead
         return {"speed/startup_seconds": round(overhead.startup + overhead.compile, 3)}
@@ -126,11 +118,6 @@ class Progress:
         status, overhead = self._status, self._clock.overhead
         status.seconds, status.startup_seconds = self._clock.seconds(), overhead.startup
         status.compile_seconds, status.saving_seconds = overhead.compile, overhead.saving
-
-
-def evaluation_metrics(result: Evaluation) -> dict[str, float]:
-    figures = {"return": result.mean, "return_std": result.std, **result.figures}
-    return {f"eval/{name}": value for name, value in figures.items()}
 
 
 def score_of(metrics: Mapping[str, float]) -> Score:
