@@ -14,9 +14,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypedDict, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, with_config
 
 from ..agents.settings import parse_steps
 from ..errors import InputError, RunError
@@ -70,10 +70,21 @@ class Overhead(_Record):
     saving: float = 0.0
 
 
+@with_config(extra="allow")
+class TrainerState(TypedDict, total=False):
+    """All of a trainer that is not a tensor. Format 1 has only the first two."""
+
+    updates: int
+    envs: dict[str, JsonValue]  # counters, and each unfinished episode
+    success: bool  # whether the task has ever reported it
+    spaces: dict[str, JsonValue]
+    task_state: dict[str, Any]  # whatever the task and its wrappers save of themselves
+
+
 class LoopState(_Record):
     """What the training loop needs to go on."""
 
-    trainer: dict[str, JsonValue] = {}  # counters, and the state of the environments
+    trainer: TrainerState = {}
     done_at: dict[Chore, int] = dict.fromkeys(get_args(Chore), 0)  # env steps
     seconds: float = 0.0
     overhead: Overhead = Field(default_factory=Overhead)

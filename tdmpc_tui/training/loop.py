@@ -8,10 +8,11 @@ import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 from ..envs.errors import TaskError
 from ..errors import RunError
-from ..runs.checkpoints import Chore, LoopState, Manifest, Score, held_out_seed
+from ..runs.checkpoints import Chore, LoopState, Manifest, Score, TrainerState, held_out_seed
 from ..runs.folder import Run
 from ..runs.supervisor import Interrupted, Supervisor
 from .callbacks import Callback, Event
@@ -76,7 +77,7 @@ class Loop:
         if loaded := self._saver.load():
             manifest, weights, tensors = loaded
             self._resumed_from, self._state = manifest, manifest.loop
-            inexact = trainer.load_state(manifest.loop.trainer, weights, tensors)
+            inexact = trainer.load_state(dict(manifest.loop.trainer), weights, tensors)
             self._inexact = [*self._saver.inexact, *inexact, *self._runtime_changes()]
             self._saved_at = self._position()
         elif self._run.config().history.init_from:
@@ -212,7 +213,8 @@ class Loop:
     def _save(self) -> None:
         status, state = self._status, self._state
         with self._supervisor.phase("saving"), self._clock.counting("saving"):
-            weights, (state.trainer, tensors) = self._trainer.weights(), self._trainer.state()
+            weights, (values, tensors) = self._trainer.weights(), self._trainer.state()
+            state.trainer = cast("TrainerState", values)
             state.done_at["checkpoint"], state.seconds = status.env_step, self._clock.seconds()
             manifest = Manifest(
                 env_step=status.env_step,
