@@ -20,6 +20,6 @@ def main() -> None:
 for _command in (
     *(training.train, training.resume, managing.stop, managing.runs, managing.prune),
     *(evaluate.evaluate, evaluate.render, evaluate.frames, play.play, sweep.sweep, report.report),
-    *(tune.tune, machine.presets, machine.doctor, machine.bench),
+    *(tune.tune, evaluate.trust, machine.presets, machine.doctor, machine.bench),
 ):
     main.add_command(_command)

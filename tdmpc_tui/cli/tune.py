@@ -43,14 +43,16 @@ def tune(file: str, trials: int | None, runs_dir: str | None, **where: Any) -> N
     import_extra("optuna", "Searches", "tune")
     from ..runs.create import chosen_folder
     from ..runs.folder import runs_folder
+    from ..training.starting import vet
     from ..tuning.plan import read_plan
-    from ..tuning.search import Search, vet
+    from ..tuning.search import Search, check_search
     from ..tuning.study import BEST, load_study, locked
 
     scheduler, plan = scheduling.scheduler(**where), read_plan(file)
     plan = dataclasses.replace(plan, trials=trials or plan.trials)
     folder = chosen_folder(None, runs_dir) or runs_folder() / Path(file.strip()).stem
-    vet(plan, folder, scheduler)
+    check_search(plan, folder, scheduler)
+    vet((plan.config(task, {}) for task in plan.tasks), here=scheduler.request is None)
     with locked(folder):
         study = load_study(plan, folder)
         done = sum(trial.state != "running" for trial in study.trials)

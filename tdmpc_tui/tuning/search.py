@@ -35,7 +35,7 @@ class _Job:
     polls_stopped: int = 0
 
 
-def vet(plan: Plan, folder: Path, scheduler: Scheduler) -> None:
+def check_search(plan: Plan, folder: Path, scheduler: Scheduler) -> None:
     """Refuse a search that cannot run here or in this folder. It makes nothing."""
     configs = [plan.config(task, {}) for task in plan.tasks]
     scheduler.check(configs)

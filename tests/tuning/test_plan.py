@@ -87,6 +87,7 @@ def test_the_sampler_closes_in_on_the_best_value():
     ("text", "message"),
     [
         (SEARCH, "no task is set"),
+        ('tasks = ["gym:Nope-v0"]\n' + SEARCH, "Nope"),
         (TASK, "nothing is searched"),
         (TASK + "trails = 3\n" + SEARCH, "Did you mean 'trials'"),
         (TASK + 'objective = "time"\n' + SEARCH, "'score', 'seconds' or 'steps'"),

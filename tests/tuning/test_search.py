@@ -11,7 +11,7 @@ from tdmpc_tui.tuning.objective import Result
 from tdmpc_tui.tuning.plan import read_plan
 from tdmpc_tui.tuning.study import Trial, load_study, save_study
 
-from ..support import TINY, invoke, start, wait_for
+from ..support import TINY, invoke, logged, start, wait_for
 
 # The task pays `reward` at each of an episode's 10 steps, so every trial's score is known.
 PAYING = f"""preset = "{TINY}"
@@ -96,3 +96,25 @@ def test_a_poor_trial_is_pruned_before_its_other_seeds_start(runs):
     assert "Trial 5: pruned after 1 of 3 runs" in result.stdout
     assert [run.config().seed for run in runs_under(folder)] == [1]
     assert resolve(str(folder / "best.toml")).env.kwargs == {"reward": 4.0}
+
+
+def test_a_run_that_reaches_its_success_rate_is_stopped(runs):
+    Path("easy.py").write_text(
+        "import gymnasium\n"
+        "from tests.toys import Toy\n"
+        "class Easy(Toy):\n"
+        "    def step(self, action):\n"
+        "        return self.observe(), 0.0, False, False, {'success': True}\n"
+        "gymnasium.register('Easy-v0', Easy, max_episode_steps=10)\n"
+    )
+    Path("easy.toml").write_text(
+        f'preset = "{TINY}"\ntasks = "gym:easy:Easy-v0"\nsteps = "100k"\nset.eval.every = 200\n'
+        'objective = "seconds"\nmetric = "eval/success_rate"\ntarget = 0.9\nseconds = 1000\n'
+        "search.agent.horizon = [2]"
+    )
+    result = invoke("tune", "easy.toml")
+    assert result.exit_code == 0, result.output
+    (trial,), (run,) = trials(runs / "easy"), runs_under(runs)
+    line = next(line for line in logged(run) if line["env_step"] and "eval/return" in line)
+    assert trial["value"] == pytest.approx(line["seconds"] - line["speed/startup_seconds"])
+    assert run.status().state == "stopped"
