@@ -1,8 +1,10 @@
 """One environment: action repeat, the time limit and pixel observations, over any simulator."""
 
+import logging
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +14,11 @@ from ..errors import InputError
 from .errors import SimulationError, TaskError
 from .spaces import ActionSpace, Field, Obs, ObservationError, Observer, Spaces
 
-ENDLESS = 200_000  # env steps: the longest episodes in common use, Atari's, have 108,000
+log = logging.getLogger(__name__)
+
+# Env steps at which an episode with no known limit gets a warning, and then an error. The longest
+# episodes in common use, Atari's, have 108,000.
+LONG, ENDLESS = 20_000, 200_000
 
 TaskState = dict[str, Any]  # JSON values
 
@@ -58,11 +64,8 @@ class Env(ABC):
                 break
         if not math.isfinite(total):
             raise SimulationError("the reward is not finite")
-        if self.elapsed >= ENDLESS and not last and self.endless():
-            raise TaskError(
-                f"An episode of {self.name} has not ended after {ENDLESS:,} env steps. "
-                "Set env.episode_limit to the length that an episode should have."
-            )
+        if self.elapsed >= LONG and not last and self.endless():
+            self._report_endless()
         return Outcome(self.observation(), total, last, terminal)
 
     def observation(self) -> Obs:
@@ -106,6 +109,14 @@ class Env(ABC):
     def enable_drawing(self) -> None:  # noqa: B027
         """Prepare for `render`. The episode in progress, if any, may be lost."""
 
+    def _report_endless(self) -> None:
+        advice = (
+            "If it never ends, set env.episode_limit to the length that an episode should have."
+        )
+        if self.elapsed >= ENDLESS:
+            raise TaskError(f"An episode of {self.name} has lasted {ENDLESS:,} env steps. {advice}")
+        warn_once(f"An episode of {self.name} has lasted {LONG:,} env steps. {advice}")
+
     def _pixels(self, size: int) -> np.ndarray:
         return self.render(size, size)
 
@@ -126,6 +137,11 @@ class Env(ABC):
     @abstractmethod
     def _state(self) -> object:
         """Return the simulator's own observation."""
+
+
+@cache
+def warn_once(message: str) -> None:
+    log.warning("%s", message)
 
 
 def make_spaces(

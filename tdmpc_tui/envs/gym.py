@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 from ..config.env import EnvConfig
 from ..errors import InputError, RunError, did_you_mean
 from . import gl
-from .base import Env, TaskState, make_spaces
+from .base import Env, TaskState, make_spaces, warn_once
 from .errors import SimulationError, TaskError
 from .gym_spaces import action_space, needs_flattening, observation_fields
 from .isolation import GlobalGenerators, environment, sdl_settings
@@ -77,10 +77,9 @@ class GymEnv(Env):
             succeeded = self._run("step", _is_true, self._info["is_success"])
             figures["success_rate"] = max(figures.get("success_rate", 0), float(succeeded))
         for name in self.config.log_info:
-            if f"info/{name}" not in figures and name not in _reported_missing:
-                _reported_missing.add(name)
+            if f"info/{name}" not in figures:
                 hint = did_you_mean(name, map(str, self._info))
-                log.warning("env.log_info: %s gave no '%s' in an episode.%s", self.name, name, hint)
+                warn_once(f"env.log_info: an episode of {self.name} gave no '{name}'.{hint}")
         return total, figures
 
     def task_state(self) -> TaskState:
@@ -191,9 +190,6 @@ class GymEnv(Env):
             if isinstance(error, _instabilities(self.config.rules)):
                 raise SimulationError(fault) from error
             raise TaskError(f"The environment {self.name} failed in {where}: {fault}") from error
-
-
-_reported_missing: set[str] = set()
 
 
 def _is_true(flag: Any) -> bool:

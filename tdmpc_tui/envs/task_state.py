@@ -5,10 +5,13 @@ is the numbers that have changed since it was made, such as running statistics. 
 task itself are only compared, never restored, since one may be the handle of a simulator.
 """
 
+import base64
 import copy
 import json
 import zlib
+from collections import deque
 from collections.abc import Iterator, Mapping
+from types import ModuleType
 from typing import Any
 
 import gymnasium
@@ -18,6 +21,8 @@ from .base import TaskState
 
 # Time limits and episode statistics, which every reset clears, and recorders.
 _STATELESS = ("gymnasium.wrappers.common", "gymnasium.wrappers.rendering")
+_NUMBER = int | float | np.number
+_LONGEST_LIST = 10_000  # a longer one is a log, which would be copied at every episode
 _ARRAY, _PAIRS = "__array__", "__pairs__"
 
 
@@ -59,7 +64,7 @@ class StateKeeper:
                 layer.load_state_dict(_decode(state[name]))
 
     def fingerprint(self) -> dict[str, int]:
-        numbers = () if _saves_itself(self._task) else _numbers(self._task, nested=False)
+        numbers = () if _saves_itself(self._task) else _numbers(self._task, depth=1)
         return {name: zlib.crc32(np.asarray(value).tobytes()) for name, value in numbers}
 
     def _changed(self, name: str) -> dict[str, Any]:
@@ -71,40 +76,53 @@ def _updates_statistics(layer: Any) -> bool:
     return getattr(layer, "update_running_mean", None) is True
 
 
-def _assign(layer: Any, values: Mapping[str, Any]) -> None:
-    for path, value in values.items():
-        owner, _, attribute = path.rpartition(".")
-        holder = vars(layer).get(owner) if owner else layer
-        if hasattr(holder, "__dict__"):
-            vars(holder)[attribute] = value
-
-
 def _saves_itself(layer: Any) -> bool:
     return all(hasattr(type(layer), name) for name in ("state_dict", "load_state_dict"))
 
 
-def _numbers(holder: Any, nested: bool = True) -> Iterator[tuple[str, Any]]:
-    """Yield the attributes that are numbers or arrays, and those of the objects that it holds."""
-    for name, value in vars(holder).items():
-        if isinstance(value, int | float | np.number | np.ndarray):
-            if np.asarray(value).dtype.kind in "fiu":
-                yield name, value
-        elif nested and hasattr(value, "__dict__") and not _is_structure(value):
-            yield from ((f"{name}.{key}", x) for key, x in _numbers(value, nested=False))
+def _numbers(holder: Any, depth: int = 2) -> Iterator[tuple[str, Any]]:
+    """Yield by dotted path the numbers in an object, and in the objects and dicts that it holds."""
+    for name, value in _members(holder).items():
+        if not isinstance(name, str) or "." in name:
+            continue
+        if _is_numeric(value):
+            yield name, value
+        elif depth and not isinstance(value, gymnasium.Env | gymnasium.Space | type | ModuleType):
+            yield from ((f"{name}.{path}", x) for path, x in _numbers(value, depth - 1))
 
 
-def _is_structure(value: Any) -> bool:
-    return callable(value) or isinstance(value, gymnasium.Env | gymnasium.Space)
+def _members(holder: Any) -> dict[Any, Any]:
+    members = holder if isinstance(holder, dict) else getattr(holder, "__dict__", None)
+    return members if isinstance(members, dict) else {}
+
+
+def _is_numeric(value: Any) -> bool:
+    if isinstance(value, list | deque):
+        return len(value) <= _LONGEST_LIST and all(isinstance(x, _NUMBER) for x in value)
+    return isinstance(value, _NUMBER | np.ndarray) and np.asarray(value).dtype.kind in "fiu"
+
+
+def _assign(layer: Any, values: Mapping[str, Any]) -> None:
+    for path, value in values.items():
+        *owners, name = path.split(".")
+        members = _members(layer)
+        for owner in owners:
+            members = _members(members.get(owner))
+        old = members.get(name)
+        members[name] = deque(value, old.maxlen) if isinstance(old, deque) else value
 
 
 def _encode(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
-        return {_ARRAY: value.tolist(), "dtype": value.dtype.str}
+        if value.dtype.hasobject:
+            raise TypeError("an array of objects cannot be saved")
+        content = base64.b64encode(value.tobytes()).decode()
+        return {_ARRAY: content, "dtype": value.dtype.str, "shape": list(value.shape)}
     if isinstance(value, Mapping):
         if all(isinstance(key, str) for key in value):
             return {key: _encode(part) for key, part in value.items()}
         return {_PAIRS: [_encode(pair) for pair in value.items()]}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | deque):
         return [_encode(part) for part in value]
     return json.loads(json.dumps(value))  # which refuses whatever a checkpoint cannot hold
 
@@ -115,7 +133,8 @@ def _decode(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if _ARRAY in value:
-        return np.array(value[_ARRAY], value["dtype"])[()]
+        flat = np.frombuffer(base64.b64decode(value[_ARRAY]), value["dtype"])
+        return flat.reshape(value["shape"]).copy()[()]
     if _PAIRS in value:
         pairs = _decode(value[_PAIRS])
         return {tuple(key) if isinstance(key, list) else key: part for key, part in pairs}
