@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import gymnasium
@@ -33,6 +33,7 @@ class GymEnv(Env):
     def __init__(self, name: str, build: Builder, config: EnvConfig, seed: int) -> None:
         """`build` makes the task, with any keywords beside the user's."""
         self.config, self._build, self._sdl = config, build, sdl_settings()
+        self._retired: list[gymnasium.Env] = []
         self._drawing = config.observation == "pixels"
         self._open(draw=self._drawing)
         env = self._env
@@ -93,8 +94,14 @@ class GymEnv(Env):
 
     def enable_drawing(self) -> None:
         if not self._drawing and self._env.render_mode is None:
-            self.close()
-            self._open(draw=True)
+            # Closing one may shut down what others share, such as pygame, so that waits if it can.
+            plain = self._env
+            try:
+                self._open(draw=True)
+                self._retired.append(plain)
+            except InputError:
+                self.close()
+                self._open(draw=True)
         self._drawing = True
 
     def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
@@ -104,10 +111,11 @@ class GymEnv(Env):
         return np.asarray(ImageOps.pad(image, (width, height)))
 
     def close(self) -> None:
-        try:
-            self._env.close()
-        except (Exception, SystemExit) as error:  # too late to be worth a finished run
-            log.warning("%s failed in close: %s: %s", self.name, type(error).__name__, error)
+        for env in (self._env, *self._retired):
+            try:
+                env.close()
+            except (Exception, SystemExit) as error:  # too late to be worth a finished run
+                log.warning("%s failed in close: %s: %s", self.name, type(error).__name__, error)
 
     def _open(self, draw: bool) -> None:
         try:
@@ -155,6 +163,8 @@ class GymEnv(Env):
         return self._observation
 
     def _reset_task(self, seed: int) -> None:
+        if self._generators:
+            _seed_own_generators(self._env.unwrapped, seed)
         self._observation, info = self._env.reset(seed=seed)
         self._note(info or {})
 
@@ -190,6 +200,15 @@ class GymEnv(Env):
             if isinstance(error, _instabilities(self.config.rules)):
                 raise SimulationError(fault) from error
             raise TaskError(f"The environment {self.name} failed in {where}: {fault}") from error
+
+
+def _seed_own_generators(task: gymnasium.Env, seed: int) -> None:
+    """Some tasks ignore the seed of `reset`, draw before they use it, or sample their spaces."""
+    if isinstance(getattr(task, "np_random", None), np.random.Generator):
+        task.np_random = np.random.default_rng(seed)
+    for name in ("observation_space", "action_space"):
+        with suppress(AttributeError, NotImplementedError):  # as with a space of the task's own
+            getattr(task, name).seed(seed)
 
 
 def _is_true(flag: Any) -> bool:

@@ -102,16 +102,18 @@ def record_video(
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
     try:
-        with imageio.get_writer(
+        writer = imageio.get_writer(
             draft,
             fps=shot.fps(evaluator),
             codec="libx264",
             pixelformat="yuv420p",
             quality=None,
             macro_block_size=1,
-            ffmpeg_log_level="quiet",  # it complains of a video that is stopped part way
+            ffmpeg_log_level="quiet",  # a failure shows in the file, which is checked below
             output_params=_ENCODING,
-        ) as writer:
+        )
+        # Its own `with` would leave the encoder running after an exception.
+        with contextlib.closing(writer):
             for frame in frames(evaluator, shot, episodes, seed, played):
                 writer.append_data(frame.image)
                 written += 1

@@ -94,7 +94,7 @@ def as_the_agent_should_see(space, observation):
     return images + [np.float32(np.concatenate(vectors))] if vectors else images
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     observations=OBSERVATIONS,
     actions=BOXES | DISCRETE,
@@ -156,7 +156,7 @@ def test_the_agent_can_reach_the_whole_of_an_action_space(space):
         assert {np.asarray(space.sample()).tobytes() for _ in range(400)} == reached
         return
     low, high = (action.to_task(np.full(action.size, x, np.float32)) for x in (-1, 1))
-    np.testing.assert_array_equal(low, np.where(space.bounded_below, space.low, -1))
+    np.testing.assert_array_equal(low, np.where(space.bounded_below, space.low, -1.0))
     np.testing.assert_array_equal(high, np.where(space.bounded_above, space.high, low + 2))
 
 

@@ -124,6 +124,11 @@ def test_global_generators_give_one_result_for_one_seed_and_are_left_as_they_wer
     assert tdmpc_tui.evaluate(whole).mean == values(whole, "eval/return")[-1]
 
 
+def test_a_task_that_ignores_the_seed_of_reset_still_follows_it():
+    first, other, again = (open_env("Deaf").reset(seed)["observation"] for seed in (1, 2, 1))
+    assert first == again != other
+
+
 @pytest.mark.parametrize("wrapper", ["NormalizeObservation", f"{tasks.__name__}:Centred"])
 def test_running_statistics_are_resumed_and_evaluated_as_they_were_trained(wrapper):
     cut, whole = stopped_and_whole("Pressure", {"env.wrappers": [wrapper]})
@@ -159,11 +164,14 @@ def test_episodes_that_blow_up_count_with_what_they_earned():
     assert f"{failed} of them failed" in invoke("eval", run.path).stdout
 
 
-def test_a_long_run_survives_a_task_of_which_half_blows_up():
-    envs = TrainingEnvs([open_env("Tightrope")], 0)
-    while envs.dropped < 2500:  # enough for ten in a row
+def test_ten_unstable_episodes_in_a_row_do_not_fail_a_run_that_has_completed_some():
+    env = open_env("gym:tests.toys:Faulty-v0", episode_limit=1, kwargs={"resets": 0.7})
+    envs, longest = TrainingEnvs([env], 0), 0
+    while envs.episodes < 200:
+        before = envs.dropped
         envs.step(np.zeros((1, 1)))
-    assert envs.episodes > 2000
+        longest = max(longest, envs.dropped - before)
+    assert longest > 10
 
 
 def test_an_evaluation_in_which_every_reset_fails_ends():
@@ -297,8 +305,8 @@ def test_a_dm_control_task_trains_resumes_and_is_filmed(function):
 
 def test_a_trained_agent_is_tried_on_a_variant_that_fits():
     run = train("Counting")
-    variant = json.loads(invoke("eval", run.path, "--task", named("Shift"), "--json").stdout)
-    assert variant["mean"] == 1234
+    shift = "--task", named("Shift"), "--set", "env.kwargs.length=17"
+    assert json.loads(invoke("eval", run.path, *shift, "--json").stdout)["mean"] == 17
     assert invoke("render", run.path, "--task", named("Painted"), "-o", "a.mp4").exit_code == 0
     for task, message in [("Watched", "cameras/colour (24, 32, 3)"), ("Lock", "a choice among")]:
         result = invoke("eval", run.path, "--task", named(task))
