@@ -1,6 +1,6 @@
 """Bringing the config of an older run folder up to the present format."""
 
-from .tables import Table, merge
+from .tables import Table, flatten, merge, nest
 from .tasks import ATARI_PREFIX, GYM_PREFIX
 
 FORMAT_VERSION = 2
@@ -9,8 +9,19 @@ FORMAT_VERSION = 2
 def migrate(table: Table) -> Table:
     """Return a table of the present format that means what `table` did."""
     if table.get("format_version") == 1:
-        table = table | {"format_version": 2}
-        task = str(table.get("task"))
-        if task.startswith(GYM_PREFIX) and not task.startswith(ATARI_PREFIX):
-            table = merge({"env": {"rules": 1}}, table)
+        table = merge(table, nest(_from_format_1(flatten(table))))
     return table
+
+
+def _from_format_1(old: Table) -> Table:
+    """Return the dotted settings that keep a run of format 1 as it was trained."""
+    changes: Table = {"format_version": 2}
+    task = str(old.get("task"))
+    if task.startswith(GYM_PREFIX) and not task.startswith(ATARI_PREFIX):
+        changes["env.rules"] = old.get("env.rules", 1)
+    if old.get("env.observation") == "pixels" and "agent.model.reconstruction" in old:
+        changes["agent.model.reconstruction"] = 0.0  # it had no decoder for images
+    always_normalized = old.get("agent.bonus") in ("disagreement", "introspective")
+    if old.get("agent.name", "tdmpc") == "tdmpc" and always_normalized:
+        changes["agent.normalize_bonus"] = True
+    return changes

@@ -333,3 +333,13 @@ def test_a_function_that_makes_an_environment_is_a_task(monkeypatch):
         tdmpc_tui.evaluate(runs[0])
     monkeypatch.undo()
     assert tdmpc_tui.resume(runs[0], task=makers[0], steps=140).status().state == "finished"
+
+
+def test_settings_that_format_1_ignored_take_the_values_that_it_ran_with():
+    ignored = {"model": {"reconstruction": 5.0}, "bonus": "disagreement", "normalize_bonus": False}
+    old = {"format_version": 1, "task": "fish-swim", "agent": ignored}
+    pixels, state = (
+        validate(old | {"env": {"observation": seen}}).agent for seen in ("pixels", "state")
+    )
+    assert (pixels.model.reconstruction, state.model.reconstruction) == (0, 5)
+    assert state.normalize_bonus
