@@ -3,6 +3,7 @@
 import inspect
 import logging
 import sys
+import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -75,7 +76,15 @@ def _making(task: str, seed: int) -> Iterator[None]:
     except (InputError, RunError):
         raise
     except (Exception, SystemExit) as error:
-        raise InputError(f"Cannot make {task}: {type(error).__name__}: {error}") from error
+        raise InputError(f"Cannot make {task}: {_describe(error)}") from error
+
+
+def _describe(error: BaseException) -> str:
+    """Return an exception in one line, with its place if that is in the working folder."""
+    frames = traceback.extract_tb((error.__cause__ or error).__traceback__)
+    own = [frame for frame in frames if Path(frame.filename).parent == Path.cwd()]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
 
 
 def _registered(task: str, config: EnvConfig) -> tuple[Maker, bool]:
@@ -189,4 +198,4 @@ def _import(name: str) -> Any:
     try:
         return import_module(name)
     except (Exception, SystemExit) as error:
-        raise InputError(f"Importing '{name}' failed: {type(error).__name__}: {error}") from error
+        raise InputError(f"Importing '{name}' failed: {_describe(error)}") from error

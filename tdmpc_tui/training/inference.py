@@ -29,7 +29,7 @@ def load_evaluator(run: Run, checkpoint: str | int, overrides: Mapping[str, Any]
     config = override_for_acting(config, {"runtime.device": device, **overrides})
     trust(config, task="task" in overrides, wrappers="env.wrappers" in overrides)
     weights, manifest = load_checkpoint(run, checkpoint)
-    saved: dict[str, Any] = manifest.loop.trainer
+    saved: Mapping[str, Any] = manifest.loop.trainer
     evaluator = Evaluator(
         config,
         activate(resolve_runtime(config, run.recorded_status().runtime), config),

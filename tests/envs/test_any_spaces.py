@@ -91,7 +91,7 @@ def as_the_agent_should_see(space, observation):
         else:
             frames = value.reshape(-1, 16, 20, leaf.shape[-1])
             images.append(np.array([x[..., c] for x in frames for c in range(leaf.shape[-1])]))
-    return images + [np.float32(np.concatenate(vectors))] if vectors else images
+    return [*images, np.float32(np.concatenate(vectors))] if vectors else images
 
 
 @settings(max_examples=100)

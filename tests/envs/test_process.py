@@ -117,6 +117,15 @@ def test_an_installed_package_adds_a_kind_of_task(tmp_path, monkeypatch):
     assert tdmpc_tui.evaluate(train("shift:7")).mean == 7
 
 
+@pytest.mark.parametrize("line", ["raise SystemExit(0)", "open('missing.xml')"])
+def test_a_module_that_cannot_be_imported_is_refused_with_its_line(line, runs, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("broken.py").write_text(f"import os\n{line}")
+    result = invoke("train", "--task", "gym:broken:Broken-v0")
+    assert (result.exit_code, runs.exists()) == (2, False)
+    assert "(broken.py, line 2)" in result.stderr
+
+
 @pytest.fixture
 def stranger(tmp_path, monkeypatch):
     """Call it to become a user who has named nothing, and has not imported `local`."""
