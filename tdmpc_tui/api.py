@@ -34,6 +34,19 @@ Overrides = Mapping[str, Any] | None
 MAX_SIDE = 4096
 
 
+@contextlib.contextmanager
+def _keeping_threads() -> Iterator[None]:
+    """A run sets torch's threads for the whole process, and the caller gets its own back."""
+    import torch
+
+    threads = torch.get_num_threads()
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@_keeping_threads()
 def train(
     preset: PathLike | None = None,
     *,
@@ -60,6 +73,7 @@ def train(
     return start.run
 
 
+@_keeping_threads()
 def resume(
     run: PathLike,
     *,
@@ -83,6 +97,7 @@ def resume(
     return start.run
 
 
+@_keeping_threads()
 def load(
     run: PathLike,
     *,
@@ -99,6 +114,7 @@ def load(
     return TrainedPolicy(evaluator, seed)
 
 
+@_keeping_threads()
 def evaluate(
     run: PathLike,
     *,
@@ -118,6 +134,7 @@ def evaluate(
         return evaluator.evaluate(evaluator.config.eval.episodes, seed)
 
 
+@_keeping_threads()
 def render(
     run: PathLike,
     output: PathLike | None = None,

@@ -4,21 +4,27 @@ Python runs no signal handler while an extension hangs, but it still writes each
 to its wake-up descriptor, which is this program's stdin. It imports nothing of the package.
 """
 
+import math
 import os
 import select
 import signal
 import sys
+import time
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def watch(parent: int, patience: float) -> None:
     """Return once the parent has ended, or has answered with a zero byte."""
-    requests = 0
-    while select.select([0], [], [], patience if requests > 1 else None)[0]:
+    requests, deadline = 0, math.inf
+    while (left := deadline - time.monotonic()) > 0:
+        if not select.select([0], [], [], None if left == math.inf else left)[0]:
+            continue
         if (byte := os.read(0, 1)) in (b"", b"\0"):
             return
         requests += byte[0] in STOP_SIGNALS
+        if requests > 1:
+            deadline = min(deadline, time.monotonic() + patience)
     if os.getppid() == parent:
         os.kill(parent, signal.SIGKILL)
 

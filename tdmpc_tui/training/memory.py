@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from ..agents.core import Replay
 from ..config.resolve import override
 from ..config.schema import Config
 from ..errors import InputError
@@ -33,17 +34,16 @@ def free_bytes(device: torch.device) -> int:
     return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else _free_main_memory()
 
 
-def require_room(config: Config, replay: int, update: int, available: int) -> None:
-    if replay + update > available:
-        what, key = (
-            (f"A batch of {getattr(config.agent, 'batch_size', 0):,}", "batch_size")
-            if update > replay
-            else ("The replay", "replay.capacity")
-        )
+def require_room(config: Config, replay: Replay, update: int, available: int) -> None:
+    """Refuse a replay and an update that exceed the `available` bytes. Then reserve the replay."""
+    stored = replay.bytes_needed(config.steps)
+    if stored + update > available:
+        what, key = ("batch", "batch_size") if update > stored else ("replay", "replay.capacity")
         raise InputError(
-            f"{what} would take {max(replay, update) / 1e9:,.1f} GB, and this machine has "
+            f"The {what} would take {max(stored, update) / 1e9:,.1f} GB, and this machine has "
             f"{available / 1e9:,.1f} GB for the run. Lower agent.{key}."
         )
+    replay.export_rows(0, 1)
 
 
 @contextlib.contextmanager

@@ -14,6 +14,7 @@ from ..config.resolve import with_history
 from ..config.schema import Config
 from ..errors import InputError
 from ..formatting import printable
+from ..runs.checkpoints import list_checkpoints
 from ..runs.create import create_run, require_vacant, usual_folder
 from ..runs.folder import Run, find_run, full_path, is_run
 from ..runs.resuming import changes_to_resume, check_resume, like_its_siblings
@@ -79,13 +80,8 @@ def build_trainer(config: Config, recorded: Runtime | None = None) -> Trainer:
         update = memory.update_bytes(config)
         trainer = Trainer(config, recorded)
         undo.callback(trainer.close)
-        replay = trainer.agent.replay
-        needed, free = (
-            replay.bytes_needed(config.steps),
-            memory.free_bytes(trainer.accelerator.device),
-        )
-        memory.require_room(config, needed, update, free)
-        replay.export_rows(0, 1)  # which allocates it
+        free = memory.free_bytes(trainer.accelerator.device)
+        memory.require_room(config, trainer.agent.replay, update, free)
         undo.pop_all()
     return trainer
 
@@ -99,23 +95,30 @@ def vet(configs: Iterable[Config], here: bool = True) -> None:
 
     from . import memory
 
-    kinds = {}
+    kinds, total = {}, psutil.virtual_memory().total
     for config in configs:
         shaping = {key.partition(".")[0] for key in ("name", "batch_size", *config.agent.FIXED)}
         agent = config.agent.model_dump_json(include=shaping)
         kinds[config.task, config.env.model_dump_json(), config.steps, agent] = config
     for config in kinds.values():
         with memory.refusing_what_cannot_be_allocated():
-            replay = _trial_agent(config).replay.bytes_needed(config.steps)
+            replay = _trial_agent(config).replay
             if here:
-                total = psutil.virtual_memory().total
                 memory.require_room(config, replay, memory.update_bytes(config), total)
 
 
 def vet_resume(run: Run, overrides: Mapping[str, Any], here: bool = True) -> None:
     """Refuse a resume now, rather than once the queue has started it."""
-    with run.locked() as (run, status):
-        vet([check_resume(run, status, overrides)], here)
+    from .factory import check_shapes
+    from .saving import load_weights
+
+    with run.locked() as (_, status):
+        config = check_resume(run, status, overrides)
+        vet([config], here)
+        if list_checkpoints(run):
+            agent, weights = _trial_agent(config), load_weights(run)[0]
+            with check_shapes("The checkpoint does not fit config.toml:"):
+                agent.load_weights(weights)
 
 
 def _trial_agent(config: Config) -> Agent:

@@ -16,6 +16,7 @@ from tdmpc_tui.runs.resources import Limits, Machine, allot, demand
 from ..queues import dispatchers
 from ..support import TINY, assert_same_run, invoke, wait_for
 
+FAILING = "gym:tests.runs.tasks:Broken-v0"
 FILE = """presets = ["fish-swim", "cup-catch"]
 seeds = "1-3"
 steps = "20k"
@@ -67,6 +68,9 @@ def test_the_shipped_sweeps_are_the_papers_experiments():
         ("--set eval.every=100,000", "thousands"),
         ("--set agent.beta=0.1,-1", "agent.beta = -1"),
         ("--set seed=1,2", "contradicts the seeds"),
+        ("--set task=gym:Pendulum-v1,gym:Nope-v0", "Nope"),
+        ("--task gym:CartPole-v1", "continuous"),
+        ("--steps 900B --set agent.replay.capacity=900B", "agent.replay.capacity"),
         ("--gpus 99", "GPU 99"),
         ("--partition gpu", "needs --slurm"),
         ("figure-5", "Did you mean 'figure-"),
@@ -93,10 +97,10 @@ def test_a_bad_file_is_refused_by_name(text, message):
 
 
 def test_one_failure_spares_the_rest_and_a_second_call_does_only_what_is_left(runs, _finished):
-    command = "sweep", "--preset", TINY, "--set", "task=gym:CartPole-v1,cartpole-swingup"
+    command = "sweep", "--preset", TINY, "--task", FAILING, "--task", "cartpole-swingup"
     result = invoke(*command, "--wait")
     assert (result.exit_code, states(runs)) == (1, ["failed", "finished"])
-    assert "continuous" in result.stdout
+    assert "the port is closed" in result.stdout
     assert_same_run(runs_under(runs)[1], _finished)
     assert invoke(*command, "--dry-run").stdout.split()[6::3] == ["resume", "finished"]
     assert invoke(*command, "--dry-run", "--steps", "1k").stdout.split()[9] == "extend"
