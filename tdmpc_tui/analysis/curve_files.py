@@ -1,93 +1,220 @@
-"""Per-seed curves as CSV: published baselines, and the export of a report."""
+"""Per-seed curves as CSV: the field's result files, and the export of a report."""
 
+import csv
 import math
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from ..config.tasks import SUITE_TASKS, normalize_name
 from ..errors import InputError
-from .curves import RETURN, Group, Seed, Trace, one_per_seed
-from .sheets import Sheet, read_sheet, write_sheet
+from ..formatting import printable
+from .curves import RETURN, SUCCESS, Group, Seed, Trace, one_per_seed
+from .naming import match_task, read_file_name, task_named
+from .sheets import Sheet, heading, read_sheet, write_sheet
 
+# Where a file has several of a column's headings, the earliest here is taken.
 _HEADINGS = {
-    "name": ("name", "group", "method", "algorithm", "agent"),
-    "task": ("task", "env", "environment"),
-    "seed": ("seed", "run"),
-    "step": ("env_step", "env_steps", "step", "steps"),
-    "seconds": ("seconds",),
-    "return": ("return", "reward", "eval/return", "episode_return", "episode_reward", "score"),
+    "name": ("name", "group", "method", "algorithm", "algo", "agent", "exp_name", "experiment"),
+    "task": ("task", "env", "environment", "env_name", "env_id", "task_name", "game"),
+    "seed": ("seed", "run", "run_id", "trial", "dir_name"),
+    "step": (
+        *("env_step", "env_steps", "environment_steps", "frame", "frames", "global_step"),
+        *("time/total_timesteps", "total_timesteps", "timesteps_total", "TotalEnvInteracts"),
+        *("num_env_steps_sampled_lifetime", "timesteps", "timestep", "step", "steps"),
+    ),
+    "seconds": ("seconds", "time/time_elapsed", "time_total_s"),
     "config": ("config",),
+    "variant": ("variant",),
+    "metric": ("metric", "tag"),
 }
+_TRAINING_RETURNS = (
+    *("train/return", "rollout/ep_rew_mean", "charts/episodic_return", "train/episode_reward"),
+    *("episode_reward_mean", "env_runners/episode_return_mean", "AverageEpRet", "episode/score"),
+)
+_METRICS = {
+    RETURN: (
+        *(RETURN, "eval/mean_reward", "eval/episode_reward", "eval/episodic_return", "eval_return"),
+        *(
+            "eval_reward",
+            "AverageTestEpRet",
+            "return",
+            "reward",
+            "episode_return",
+            "episode_reward",
+        ),
+        *("score", "avg_return", "mean_return", "mean_reward", "episodic_return"),
+        *_TRAINING_RETURNS,
+    ),
+    "train/return": _TRAINING_RETURNS,
+    SUCCESS: (SUCCESS, "success_rate", "success", "avg_success", "episode_success"),
+    "train/success_rate": ("train/success_rate", "rollout/success_rate"),
+}
+TRAINING_NOTE = "is scored on its training episodes, since its file has no evaluations"
+
+Point = tuple[float, float, float, float]  # step, seconds, value, success
 
 
-def read_curves(path: Path, metric: str = RETURN, baseline: bool = False) -> list[Group]:
-    """A file's groups. Without columns for them, `METHOD/TASK.csv` gives their name and task."""
-    headings = _HEADINGS if metric == RETURN else _HEADINGS | {"return": (metric,)}
-    sheet = read_sheet(path, headings, needed=("step", "return"))
-    file_task = _task_in(path.stem)
-    named_for_task = normalize_name(path.stem) == file_task
-    file_name = path.absolute().parent.name if named_for_task else path.stem
-    names, tasks, seeds, configs = (_labels(sheet, c) for c in ("name", "task", "seed", "config"))
-    steps, seconds = sheet.numbers("step", whole=True), sheet.numbers("seconds")
+def tags_for(metric: str) -> tuple[str, ...]:
+    """What other trainers call one of our metrics, the best match first."""
+    return _METRICS.get(metric, (metric,))
 
-    points: dict[tuple[str, str, str], dict[Seed, dict[float, tuple[float, float]]]] = {}
-    for row, value in enumerate(sheet.numbers("return")):
-        if math.isnan(value):
-            continue
-        if not (steps[row] >= 0 and steps[row].is_integer()):
-            step = sheet.columns["step"][row]
-            raise sheet.fault(row, f"the step {step!r} is not a whole number of env steps.")
-        key = names[row] or file_name, _task(tasks[row]) or file_task, configs[row]
-        curve = points.setdefault(key, defaultdict(dict))[_seed(seeds[row])]
-        if curve.setdefault(steps[row], (seconds[row], value))[1] != value:
-            raise sheet.fault(
-                row,
-                f"a second return for the same seed at step {steps[row]:,.0f}. "
-                "Tell the curves apart with a seed, name or task column.",
-            )
-    if not points:
-        raise InputError(f"{path} has a header, but no rows with a return.")
-    return [
-        Group(name, task, one_per_seed([_trace(*seed) for seed in seeds.items()]), baseline, config)
-        for (name, task, config), seeds in points.items()
-    ]
+
+def choose_tag(path: Path, tags: Iterable[str], metric: str) -> str:
+    present = {heading(tag): tag for tag in tags}
+    for tag in map(heading, tags_for(metric)):
+        if tag in present:
+            return present[tag]
+    raise InputError(f"{path} has no {metric}, only: {', '.join(present.values()):.300}.")
+
+
+def notes_on(tag: str, metric: str) -> tuple[str, ...]:
+    in_training = heading(tag) in map(heading, _TRAINING_RETURNS)
+    return (TRAINING_NOTE,) if metric == RETURN and in_training else ()
+
+
+def read_curves(path: Path, metric: str = RETURN, known: Collection[str] = ()) -> list[Group]:
+    """Read a CSV file's groups. Its path gives the name, task and seed that no column does."""
+    if columns := _wandb_columns(path, metric):
+        return [
+            replace(group, name=printable(name))
+            for name, column in columns.items()
+            for group in _read_table(path, metric, (column,), known)
+        ]
+    return _read_table(path, metric, (*tags_for(metric), "value"), known)
 
 
 def write_curves(path: Path, groups: Iterable[Group], metric: str = RETURN) -> None:
-    header = [metric if column == "return" and metric != RETURN else column for column in _HEADINGS]
+    value = "return" if metric == RETURN else metric
+    header = ["name", "task", "seed", "step", "seconds", value, "config", "variant"]
     rows = [
-        (group.name, group.task, trace.seed, int(step), float(seconds), float(value), group.config)
+        (
+            group.name,
+            group.task,
+            x.seed,
+            int(step),
+            seconds,
+            value,
+            group.config,
+            group.variant,
+            won,
+        )
         for group in groups
-        for trace in group.traces
-        for step, seconds, value in zip(trace.steps, trace.seconds, trace.values, strict=True)
+        for x in group.traces
+        for step, seconds, value, won in zip(x.steps, x.seconds, x.values, x.success, strict=True)
     ]
-    write_sheet(path, header, rows)
+    header += ["success_rate"] * any(not math.isnan(row[-1]) for row in rows)
+    write_sheet(path, header, [row[: len(header)] for row in rows])
+
+
+def _read_table(
+    path: Path, metric: str, value_headings: Sequence[str], known: Collection[str]
+) -> list[Group]:
+    headings = _HEADINGS | {"score": value_headings}
+    headings |= {"success": _METRICS[SUCCESS]} if metric == RETURN else {}
+    sheet = read_sheet(path, headings, needed=("step", "score"), is_summary=_is_summary)
+    sheet, tag = _rows_of_metric(sheet, metric)
+    file = read_file_name(path, known)
+    if exported := re.fullmatch(r"run-(.+)-tag-.+", path.stem):  # as TensorBoard names a download
+        file = read_file_name(path.with_stem(exported[1]), known)
+    names, seeds = _labels(sheet, "name"), _labels(sheet, "seed")
+    tasks = _one_spelling([match_task(task_named(x), known) for x in _labels(sheet, "task")])
+    configs, variants = sheet.texts("config"), sheet.texts("variant")
+    names = names if any(configs) else _one_spelling(names)
+    columns = [
+        sheet.numbers("step", whole=True),
+        *map(sheet.numbers, ("seconds", "score", "success")),
+    ]
+
+    points: dict[tuple[str, str, str, str], dict[Seed, list[Point]]] = {}
+    values: dict[object, float] = {}
+    # Episodes of parallel environments end on the same step.
+    may_repeat = "wall time" in sheet.header or bool(notes_on(tag, RETURN))
+    for row, (seed, point) in enumerate(
+        zip(_one_spelling(seeds), zip(*columns, strict=True), strict=True)
+    ):
+        step, _, value, _ = point
+        if math.isnan(value):
+            continue
+        if not (step >= 0 and step.is_integer()):
+            cell = sheet.columns["step"][row]
+            raise sheet.fault(row, f"the step {cell!r} is not a whole number of env steps.")
+        key = names[row] or file.name, tasks[row] or file.task, configs[row], variants[row]
+        number = seed_named(seed or file.seed, path)
+        if values.setdefault((key, number, step), value) != value and not may_repeat:
+            raise sheet.fault(
+                row,
+                f"a second return for the same seed at step {step:,.0f}. "
+                "Tell the curves apart with a seed, name or task column.",
+            )
+        points.setdefault(key, defaultdict(list))[number].append(point)
+    if not points:
+        raise InputError(f"{path} has a header, but no rows with a value of {metric}.")
+    return [
+        Group(
+            printable(name),
+            printable(task),
+            one_per_seed([Trace.of(seed, *zip(*x, strict=True)) for seed, x in curves.items()]),
+            config=config,
+            variant=variant,
+            # An export may hold curves from several files that each named no task.
+            source=str(path) + f", {name}" * ("task" in sheet.columns and not task),
+            notes=notes_on(tag, metric),
+        )
+        for (name, task, config, variant), curves in points.items()
+    ]
+
+
+def seed_named(text: str, path: Path) -> Seed:
+    """A file that names no seed is a seed of its own, whatever other files are read with it."""
+    whole = re.fullmatch(r"(\d{1,20})([.,]0*)?", text)
+    return int(whole[1]) if whole else printable(text or f"{path.parent.name}/{path.stem}")
+
+
+def _rows_of_metric(sheet: Sheet, metric: str) -> tuple[Sheet, str]:
+    """A `value` column holds whatever a `metric` column, or else the file's name, says."""
+    if (tag := sheet.headings["score"]) != "value":
+        return sheet, tag
+    if "metric" in sheet.columns:
+        tags = [heading(tag) for tag in sheet.texts("metric")]
+        tag = choose_tag(sheet.path, sheet.texts("metric"), metric)
+        return sheet.only([other == heading(tag) for other in tags]), tag
+    named = re.fullmatch(r"run-.+-tag-(.+?)( ?\(\d+\))?", sheet.path.stem)
+    return sheet, choose_tag(sheet.path, [named[1]], metric) if named else tag
+
+
+def _wandb_columns(path: Path, metric: str) -> dict[str, str]:
+    """W&B exports a chart with one column for each run, headed `RUN - TAG`."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            header = next(csv.reader(file), [])
+    except (OSError, ValueError, csv.Error):
+        return {}  # reading it as a table names the fault
+    cells = [cell.rpartition(" - ") for cell in header if " - " in cell]
+    for wanted in map(heading, tags_for(metric)):
+        if found := {run: run + dash + tag for run, dash, tag in cells if heading(tag) == wanted}:
+            return found
+    return {}
+
+
+def _is_summary(cells: Mapping[str, str]) -> bool:
+    """Whether a row is a spreadsheet's total or average of the others."""
+    words = r"(.* )?(sub)?totals?|sum|mean|average|avg|median|std|stdev|overall|all"
+    labels = (cells.get(column, "") for column in ("first", "name", "task", "seed", "step"))
+    return not cells.get("config") and any(re.fullmatch(words, heading(x)) for x in labels if x)
 
 
 def _labels(sheet: Sheet, column: str) -> list[str]:
     """A column that is filled in some rows only was probably merged cells, so it is refused."""
-    labels = sheet.texts(column)
-    if column in ("name", "seed") and any(labels) and not all(labels):
+    labels = [" ".join(label.split()) for label in sheet.texts(column)]
+    exported = "config" in sheet.columns and column == "task"
+    if any(labels) and not all(labels) and not exported:
         raise sheet.fault(labels.index(""), f"the {column} is empty. Give it in every row.")
     return labels
 
 
-def _trace(seed: Seed, curve: dict[float, tuple[float, float]]) -> Trace:
-    return Trace.of(seed, list(curve), *zip(*curve.values(), strict=True))
-
-
-def _seed(text: str) -> Seed:
-    whole = re.fullmatch(r"(\d{1,20})([.,]0*)?", text or "1")
-    return int(whole[1]) if whole else text
-
-
-def _task(text: str) -> str:
-    return name if (name := normalize_name(text)) in SUITE_TASKS else text
-
-
-def _task_in(stem: str) -> str:
-    """The Control Suite task in a file's name, as in `sac_fish_swim (1)`."""
-    words = normalize_name(re.sub(r"\W+", "-", stem))
-    return max((task for task in SUITE_TASKS if f"-{task}-" in f"-{words}-"), key=len, default="")
+def _one_spelling(labels: list[str]) -> list[str]:
+    """Labels that differ only in case all take the commonest spelling."""
+    usual = {label.casefold(): label for label, _ in reversed(Counter(labels).most_common())}
+    return [usual[label.casefold()] for label in labels]

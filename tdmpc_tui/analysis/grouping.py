@@ -1,87 +1,161 @@
 """Which runs are seeds of the same experiment, and what tells experiments apart."""
 
+import contextlib
 import hashlib
 import json
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from ..config.resolve import to_table
 from ..config.schema import Config
-from ..config.tables import Table, flatten, is_under
-from ..runs.folder import Run
+from ..config.tables import Table, flatten
+from ..config.tasks import is_game
+from ..runs.folder import CONFIG, Run
 
 # Labels, and settings that decide only where a run goes, how far, and what it records.
-INCIDENTALS = (
-    *("seed", "format_version", "preset", "description", "group", "published"),
+INCIDENTALS = {
+    *("seed", "format_version", "preset", "description", "group", "published", "history"),
     *("steps", "episodes", "target_return"),
-    *("eval.every", "eval.episodes", "checkpoint", "video", "log", "runtime"),
-)
+    *("eval.every", "eval.episodes", "env.log_info", "checkpoint", "video", "log", "runtime"),
+}
+# With other values of these, the same behaviour gets another score.
+_TASK_SETTINGS = {"kwargs", "wrappers", "reward", "episode_limit"}
 _SETTINGS_IN_A_NAME = 3
+_SEED_LINE = re.compile(rb"\nseed = (\d{1,9})\r?\n")
+
+
+class Experiment:
+    """A config, whatever its seed."""
+
+    def __init__(self, config: Config) -> None:
+        self.config, self.digest = config, config_digest(config)
+
+    @cached_property
+    def settings(self) -> Table:
+        """By dotted key, without the incidentals."""
+        return _essentials(to_table(self.config), self.config)
+
+    @cached_property
+    def variant(self) -> str:
+        """How its task differs from the one that others know by that name."""
+        config = self.config
+        changed = flatten(config.env.model_dump(include=_TASK_SETTINGS, exclude_defaults=True))
+        if is_game(config.task):
+            changed["opponent"] = config.eval.opponent or "random"
+        return " ".join(
+            f"{key.removeprefix('kwargs.')}={shown(value)}"
+            for key, value in sorted(changed.items())
+        )
+
+
+class Experiments:
+    """Reads configs, each once for all its seeds, which is most of the cost of a comparison."""
+
+    def __init__(self) -> None:
+        self._known: dict[object, Experiment] = {}
+
+    def of(self, run: Run) -> tuple[Experiment, int]:
+        """Return the run's experiment and seed."""
+        text = b""
+        with contextlib.suppress(OSError):  # `run.config` names the fault
+            text = (run.path / CONFIG).read_bytes()
+        if not (line := _SEED_LINE.search(text.partition(b"\n[")[0] + b"\n")):
+            return Experiment(config := run.config()), config.seed
+        key = text[: line.start()], text[line.end() :], run.initial_weights.exists()
+        if key not in self._known:
+            self._known[key] = Experiment(run.config())
+        return self._known[key], int(line[1])
 
 
 @dataclass
 class RunGroup:
     name: str  # unique within its task
-    task: str
-    settings: Table  # by dotted key, without the incidentals
-    digest: str
-    runs: dict[Run, int]  # each one's seed
+    experiment: Experiment
+    runs: list[Run]
 
 
-def config_digest(config: Config, run: Run | None = None) -> str:
+def config_digest(config: Config) -> str:
     """The same for every seed of an experiment, and in a later release that has more settings."""
     chosen = config.model_dump(exclude_defaults=True)
-    settings = _essentials(chosen, run) | {"agent.name": config.agent.name}
+    settings = _essentials(chosen, config) | {"agent.name": config.agent.name}
     # It starts with a letter, or a spreadsheet would take some for numbers.
     return "c" + hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:11]
 
 
-def _essentials(table: Table, run: Run | None) -> Table:
-    flat = flatten(table)
-    settings = {key: value for key, value in flat.items() if not is_under(key, INCIDENTALS)}
-    return settings | ({"init_from": True} if run and run.initial_weights.exists() else {})
+def _essentials(table: Table, config: Config) -> Table:
+    flat = flatten({key: value for key, value in table.items() if key not in INCIDENTALS})
+    settings = {key: value for key, value in flat.items() if key not in INCIDENTALS}
+    return settings | config.history.distinctions()
 
 
-def group_runs(configs: Mapping[Run, Config]) -> list[RunGroup]:
+def group_runs(experiments: Mapping[Run, Experiment]) -> list[RunGroup]:
     """Runs that differ only in incidentals, in the order of each group's first run.
 
     Different `group` labels keep runs apart. A run with none joins the one label of its config.
     """
-    digests = {run: config_digest(config, run) for run, config in configs.items()}
     labels = defaultdict(set)
-    for run, config in configs.items():
-        if config.group:
-            labels[digests[run]].add(config.group)
+    for experiment in experiments.values():
+        if experiment.config.group:
+            labels[experiment.digest].add(experiment.config.group)
     groups: dict[tuple[str, str], RunGroup] = {}
-    for run, config in configs.items():
-        known = labels[digests[run]]
+    for run, experiment in experiments.items():
+        config, known = experiment.config, labels[experiment.digest]
         label = config.group or (next(iter(known)) if len(known) == 1 else "")
-        name = label or (config.task if config.preset.startswith("recipes/") else config.preset)
-        if (key := (digests[run], label)) not in groups:
-            settings = _essentials(to_table(config), run)
-            groups[key] = RunGroup(name or config.task, config.task, settings, digests[run], {})
-        groups[key].runs[run] = config.seed
+        if (key := (experiment.digest, label)) not in groups:
+            preset = "" if config.preset.startswith("recipes/") else config.preset
+            groups[key] = RunGroup(label or preset or config.task, experiment, [])
+        groups[key].runs.append(run)
     _tell_apart(groups.values())
     return list(groups.values())
 
 
-def differing_settings(groups: Sequence[RunGroup]) -> dict[str, list[Any]]:
-    """Each setting on which the groups disagree, with every group's value, or None if unset."""
-    keys = dict.fromkeys(key for group in groups for key in group.settings)
-    columns = {key: [group.settings.get(key) for group in groups] for key in keys}
-    return {key: values for key, values in columns.items() if values.count(values[0]) < len(values)}
+def differing_settings(experiments: Sequence[Experiment]) -> list[list[str]]:
+    """Each one's `key=value` for the settings on which they disagree.
+
+    An agent's own settings are set against those of the same agent only, since two agents
+    differ in nearly all.
+    """
+    by_agent = defaultdict(list)
+    for experiment in dict.fromkeys(experiments):
+        by_agent[experiment.config.agent.name].append(experiment.settings)
+    keys = {}
+    for agent, tables in by_agent.items():
+        counts = Counter(chain.from_iterable(tables))
+        every = sorted(counts, key=counts.__getitem__)  # first those that few have, as `init_from`
+        keys[agent] = [
+            key for key in every if any(x.get(key) != tables[0].get(key) for x in tables)
+        ]
+    return [
+        [f"agent={agent}"] * (len(by_agent) > 1)
+        + [
+            f"{key.removeprefix('agent.')}={shown(x.settings[key])}"
+            for key in keys[agent]
+            if key in x.settings
+        ]
+        for x in experiments
+        for agent in [x.config.agent.name]
+    ]
+
+
+def shown(value: Any) -> str:
+    """Return a setting's value as it is typed."""
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _tell_apart(groups: Iterable[RunGroup]) -> None:
     namesakes = defaultdict(list)
     for group in groups:
-        namesakes[group.task, group.name].append(group)
-    for clashing in namesakes.values():
-        differing = list(differing_settings(clashing).items())
-        for index, group in enumerate(clashing):
-            for key, values in differing[:_SETTINGS_IN_A_NAME]:
-                group.name += f" {key.removeprefix('agent.')}={values[index]}"
-            if len(differing) > _SETTINGS_IN_A_NAME:
-                group.name += f" #{group.digest[-4:]}"
+        namesakes[group.experiment.config.task, group.name].append(group)
+    for clashing in (groups for groups in namesakes.values() if len(groups) > 1):
+        differing = differing_settings([group.experiment for group in clashing])
+        for group, settings in zip(clashing, differing, strict=True):
+            group.name = " ".join([group.name, *settings[:_SETTINGS_IN_A_NAME]])
+            if len(settings) > _SETTINGS_IN_A_NAME:
+                group.name += f" #{group.experiment.digest[-4:]}"

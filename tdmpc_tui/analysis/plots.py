@@ -1,84 +1,176 @@
-"""Learning curves as figures: one panel for each task."""
+"""A report's figures: learning curves by task, and scores across tasks."""
 
+import contextlib
 import math
+import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ..formatting import printable
-from .curves import Axis, Group, band
+from .aggregate import Aggregate, Profile, by_arena
+from .curves import Axis, Group, band, is_success, metric_name
+from .style import Style
 
-_STYLE = {
+_RC: dict[Any, Any] = {
     "text.parse_math": False,  # a name may hold dollar signs
     "svg.fonttype": "none",
     "svg.hashsalt": "tdmpc",
+    "pdf.fonttype": 42,  # conferences refuse Type 3 fonts
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
+    "axes.titlesize": "medium",
     "grid.alpha": 0.25,
-    "legend.fontsize": 8,
     "legend.frameon": False,
 }
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
+_MARKERS = ("", "s", "^", "D", "v", "x")  # for when the colours run out
+_NO_DATE = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+_CHARACTER_INCHES = 0.6 / 72  # for each point of the font's size
 _X_LABELS = {"steps": "env steps", "seconds": "seconds of training"}
-_COLUMNS = 4
 
 
-def plot(groups: Sequence[Group], axis: Axis, metric: str, paths: Sequence[Path]) -> None:
-    """A line is the mean, and its band the 95% interval. It is dotted where seeds have ended."""
-    tasks = list(dict.fromkeys(group.task for group in groups))
-    names = list(dict.fromkeys(_label(group) for group in groups))
-    rows = math.ceil(len(tasks) / _COLUMNS)
-    columns = math.ceil(len(tasks) / rows)
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
-        size = max(6.5, 3.6 * columns), 3 * rows + 0.6 + 0.2 * (len(names) // _COLUMNS)
-        figure, lines = Figure(size, layout="constrained"), {}
-        for index, task in enumerate(tasks):
-            axes = figure.add_subplot(rows, columns, index + 1)
-            on_task = [group for group in groups if group.task == task]
-            for group in on_task:
-                if line := _draw(axes, group, axis, f"C{names.index(_label(group)) % 10}"):
-                    lines[_label(group)] = line
-            _dress(axes, on_task, axis, printable(metric) * (index % columns == 0))
-        places = min(len(lines), 2 * columns) or 1
-        figure.legend([*lines.values()], [*lines], loc="outside lower center", ncols=places)
-        for path in paths:
-            figure.savefig(path, dpi=130, metadata={"Date": None} if path.suffix == ".svg" else {})
+class Plotter:
+    """Gives each method one look in every figure."""
+
+    def __init__(self, groups: Sequence[Group], style: Style) -> None:
+        self._style = style
+        ordered = sorted(groups, key=lambda group: group.baseline)
+        self._baselines = {group.method: group.baseline for group in ordered}
+
+    def curves(self, groups: Sequence[Group], axis: Axis, metric: str, stem: Path) -> None:
+        """A line is the mean, dotted where seeds have ended, and its band the 95% interval."""
+        arenas = by_arena(groups)
+        rows = math.ceil(len(arenas) / self._style.columns)
+        columns = math.ceil(len(arenas) / rows)
+        names = [metric_name(metric, members[0].task) for members in arenas.values()]
+        size = max(5.5, 2.9 * columns), 2.3 * rows + 0.9 + 0.2 * (len(self._baselines) // 3)
+        with self._figure(stem, size) as figure:
+            lines = {}
+            for index, (arena, members) in enumerate(arenas.items()):
+                axes = figure.add_subplot(rows, columns, index + 1)
+                for group in members:
+                    if line := self._curve(axes, group, axis):
+                        lines[group.method] = line
+                title = self._style.label(arena)
+                axes.set_title(textwrap.fill(title, self._characters(figure) // columns))
+                if index + columns >= len(arenas):
+                    axes.set_xlabel(self._style.label(_X_LABELS[axis]))
+                if index % columns == 0 or len(set(names)) > 1:
+                    axes.set_ylabel(self._style.label(names[index]))
+                _frame(axes, members, axis, is_success(metric, members[0].task))
+            self._legend(figure, lines)
+
+    def aggregates(self, rows: Sequence[Aggregate], stem: Path) -> None:
+        with self._figure(stem, (5.5, 1.0 + 0.3 * len(rows))) as figure:
+            iqm, mean = figure.subplots(1, 2, sharey=True)
+            for y, row in enumerate(rows):
+                colour = self._look(row.name)["color"]
+                for axes, value, ends in (
+                    (iqm, row.iqm, row.iqm_interval),
+                    (mean, row.mean, row.mean_interval),
+                ):
+                    if ends:
+                        axes.barh(y, ends[1] - ends[0], 0.6, ends[0], color=colour, alpha=0.7)
+                    axes.vlines(value, y - 0.3, y + 0.3, "black" if ends else colour)
+            for axes, title in ((iqm, "interquartile mean"), (mean, "mean")):
+                axes.set(
+                    title=self._style.label(title), xlabel=self._style.label("normalised score")
+                )
+                axes.use_sticky_edges = False
+                axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+                axes.grid(False, axis="y")
+                axes.tick_params(left=False)
+            iqm.set_yticks(range(len(rows)), [self._style.label(row.name) for row in rows])
+            iqm.invert_yaxis()
+
+    def profiles(self, profiles: Sequence[Profile], stem: Path) -> None:
+        with self._figure(stem, (5.5, 3.2)) as figure:
+            axes, lines = figure.add_subplot(), {}
+            for row in profiles:
+                look = self._look(row.name)
+                lines[row.name] = axes.plot(row.levels, row.share, drawstyle="steps-post", **look)[
+                    0
+                ]
+                if row.interval is not None:
+                    low, high = row.interval
+                    axes.fill_between(
+                        row.levels, low, high, step="post", color=look["color"], alpha=0.14, lw=0
+                    )
+            axes.set_xlabel(self._style.label("normalised score"))
+            axes.set_ylabel(self._style.label("share of runs above it"))
+            axes.set(xlim=profiles[0].levels[[0, -1]], ylim=(0, 1.02))
+            self._legend(figure, lines)
+
+    @contextlib.contextmanager
+    def _figure(self, stem: Path, size: tuple[float, float]) -> Iterator[Figure]:
+        settings: dict[Any, Any] = _RC | {"font.size": self._style.font_size}
+        with matplotlib.rc_context(settings), warnings.catch_warnings(action="ignore"):
+            figure = Figure(self._style.size or size, layout="constrained")
+            if self._style.title:
+                figure.suptitle(self._style.label(self._style.title))
+            yield figure
+            for suffix, metadata in _NO_DATE.items():
+                figure.savefig(stem.with_suffix(suffix), dpi=150, metadata=metadata)
+
+    def _look(self, method: str) -> dict[str, Any]:
+        lap, place = divmod(list(self._baselines).index(method), len(_COLOURS))
+        dashes, layer, width = ("--", 2, 1.2) if self._baselines[method] else ("-", 3, 1.7)
+        look = {"color": _COLOURS[place], "linestyle": dashes, "zorder": layer, "linewidth": width}
+        return look | {
+            "marker": _MARKERS[lap % len(_MARKERS)],
+            "markersize": 3.5,
+            "markevery": 0.15,
+        }
+
+    def _curve(self, axes: Axes, group: Group, axis: Axis) -> Line2D | None:
+        found, look = band(group.traces, axis), self._look(group.method)
+        if not found.x.size:
+            return None
+        whole = np.where(found.count == len(group.traces), found.mean, np.nan)
+        partial = np.convolve(np.isnan(whole), np.ones(3))[1:-1] > 0
+        dotted: dict[str, Any] = look | {"linestyle": ":", "marker": ""}
+        axes.plot(found.x, np.where(partial, found.mean, np.nan), **dotted)
+        axes.fill_between(found.x, found.low, found.high, color=look["color"], alpha=0.14, lw=0)
+        if np.isfinite(whole).sum() < 2:
+            look |= {"marker": "o", "markevery": None}
+        return axes.plot(found.x, whole, **look)[0]
+
+    def _legend(self, figure: Figure, lines: dict[str, Line2D]) -> None:
+        methods = [method for method in self._baselines if method in lines]
+        labels = [self._style.label(method) for method in methods]
+        fitting = self._characters(figure) // (max(map(len, labels), default=0) + 7)
+        handles, columns = [lines[x] for x in methods], max(1, min(len(labels), fitting))
+        figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+
+    def _characters(self, figure: Figure) -> int:
+        """About how many fit across the figure."""
+        return max(40, int(figure.get_figwidth() / (self._style.font_size * _CHARACTER_INCHES)))
 
 
-def _label(group: Group) -> str:
-    """Without its task, so that one recipe has one colour in every panel."""
-    name = group.name.replace(group.task, "<task>") if group.task else group.name
-    return printable(name.replace("<task>", "tuned recipe", name.startswith("<task>")))
-
-
-def _draw(axes: Axes, group: Group, axis: Axis, colour: str) -> Line2D | None:
-    found = band(group.traces, axis)
-    if not found.x.size:
-        return None
-    layer, width = (1, 1.2) if group.baseline else (3, 2)
-    style = {"color": colour, "linewidth": width, "zorder": layer}
-    whole = np.where(found.count == len(group.traces), found.mean, np.nan)
-    axes.plot(found.x, np.where(_beside(np.isnan(whole)), found.mean, np.nan), ":", **style)  # type: ignore[arg-type]
-    axes.fill_between(found.x, found.low, found.high, color=colour, alpha=0.14, linewidth=0)
-    dashes = "o" if np.isfinite(whole).sum() < 2 else "--" if group.baseline else "-"
-    return axes.plot(found.x, whole, dashes, **style)[0]  # type: ignore[arg-type]
-
-
-def _beside(marked: np.ndarray) -> np.ndarray:
-    return np.convolve(marked, np.ones(3))[1:-1] > 0
-
-
-def _dress(axes: Axes, groups: Sequence[Group], axis: Axis, y_label: str) -> None:
-    axes.set(title=printable(groups[0].task), xlabel=_X_LABELS[axis], ylabel=y_label)
+def _frame(axes: Axes, groups: Sequence[Group], axis: Axis, is_share: bool) -> None:
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10]))
     # Published curves run to millions of steps, which would flatten the user's.
     own = [trace.along(axis)[0] for group in groups if not group.baseline for trace in group.traces]
     if end := max((positions[-1] for positions in own if positions.size), default=0):
         axes.set_xlim(0, end * 1.02)
+        seen = np.concatenate(
+            [
+                [*x.values[getattr(x, axis) <= end], x.at(end, axis)]
+                for group in groups
+                for x in group.traces
+            ]
+        )
+        low, high = (0, 1) if is_share else (np.nanmin(seen), np.nanmax(seen))
+        if high > low:
+            axes.set_ylim(low - 0.04 * (high - low), high + 0.04 * (high - low))

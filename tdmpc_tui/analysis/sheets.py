@@ -2,14 +2,19 @@
 
 import csv
 import io
+import itertools
+import logging
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
+from ..formatting import printable
+
+log = logging.getLogger(__name__)
 
 _SEPARATORS = ",;\t"
 _LINES_ABOVE_HEADER = 50
@@ -21,14 +26,21 @@ _GROUPED = {
 _PLAIN = {mark: re.compile(rf"[+-]?(\d+\{mark}?\d*|\{mark}\d+)([eE][+-]?\d+)?") for mark in ".,"}
 
 Cell = str | int | float | None
+RowTest = Callable[[Mapping[str, str]], bool]
 
 
 @dataclass(frozen=True)
 class Sheet:
     path: Path
     separator: str
+    header: list[str]
+    headings: dict[str, str]  # the one that each column was found under
     lines: list[int]  # each row's place in the file
     columns: dict[str, list[str]]
+
+    def only(self, rows: Sequence[bool]) -> "Sheet":
+        columns = {name: [*itertools.compress(cells, rows)] for name, cells in self.columns.items()}
+        return replace(self, lines=[*itertools.compress(self.lines, rows)], columns=columns)
 
     def fault(self, row: int, message: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {message}")
@@ -64,46 +76,69 @@ class Sheet:
         )
 
 
-def read_sheet(path: Path, headings: Mapping[str, Sequence[str]], needed: Sequence[str]) -> Sheet:
-    """The columns that have one of their `headings`, below the first row with all `needed`."""
+def read_sheet(
+    path: Path,
+    headings: Mapping[str, Sequence[str]],
+    needed: Sequence[str],
+    is_summary: RowTest = lambda cells: False,
+) -> Sheet:
+    """Read the columns that have one of their `headings`, below the first row with all `needed`.
+
+    A row is left out if `is_summary` holds of its cells by column, with its "first" among them.
+    """
     try:
         lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
         for start, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
             for separator in _SEPARATORS:
-                header = [_heading(cell) for cell in next(_rows([line], separator), [])]
-                if all(set(map(_heading, headings[column])) & set(header) for column in needed):
-                    return _read_below(path, lines, start, separator, headings)
+                header = [heading(cell) for cell in next(_rows([line], separator), [])]
+                if all(set(map(heading, headings[column])) & set(header) for column in needed):
+                    return _read_below(path, lines, start, separator, headings, is_summary)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     except csv.Error as error:
         raise InputError(f"{path} is not valid CSV: {error}.") from None
-    wanted = " and ".join(f"a {column} column ({', '.join(headings[column])})" for column in needed)
+    wanted = " and ".join(f"a {x} column ({', '.join(headings[x])})" for x in needed)
     raise InputError(f"{path} has no header row with {wanted}.")
 
 
 def _read_below(
-    path: Path, lines: list[str], start: int, separator: str, headings: Mapping[str, Sequence[str]]
+    path: Path,
+    lines: list[str],
+    start: int,
+    separator: str,
+    headings: Mapping[str, Sequence[str]],
+    is_summary: RowTest,
 ) -> Sheet:
     rows = _rows(lines[start:], separator)
-    header = [_heading(cell) for cell in next(rows)]
+    header = [heading(cell) for cell in next(rows)]
     places = {}
     for column, names in headings.items():
-        if name := next((name for name in map(_heading, names) if name in header), None):
+        if name := next((name for name in map(heading, names) if name in header), None):
             if header.count(name) > 1:
                 raise InputError(f"{path} has more than one column named '{name}'.")
             places[column] = header.index(name)
-    sheet = Sheet(path, separator, [], {column: [] for column in places})
+    found = {column: header[place] for column, place in places.items()}
+    sheet = Sheet(path, separator, header, found, [], {column: [] for column in places})
+    summaries = []
     for row in rows:
         cells = [cell.strip() for cell in row]
-        if not any(cells) or [_heading(cell) for cell in cells] == header:
+        if not any(cells) or [heading(cell) for cell in cells] == header:
+            continue
+        by_column = {column: cells[place] for column, place in places.items() if place < len(cells)}
+        if is_summary(by_column | {"first": "" if 0 in places.values() else cells[0]}):
+            summaries.append(str(start + rows.line_num))
             continue
         sheet.lines.append(start + rows.line_num)
         if any(cells[len(header) :]) or len(cells) <= max(places.values()):
             raise sheet.fault(-1, f"it has {len(cells)} cells, but the header has {len(header)}.")
         for column, place in places.items():
             sheet.columns[column].append(cells[place])
+    if summaries:
+        log.warning(
+            "Left out: the totals or averages in %s, line %.80s.", path, ", ".join(summaries)
+        )
     return sheet
 
 
@@ -111,7 +146,8 @@ def _rows(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
 
 
-def _heading(cell: str) -> str:
+def heading(cell: str) -> str:
+    """Return a label without its case and punctuation."""
     return re.sub(r"[\W_]+", " ", cell.lower()).strip()
 
 
@@ -136,6 +172,7 @@ def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]
     def guarded(cell: Cell) -> str:
         if not isinstance(cell, str):
             return "" if cell is None or math.isnan(cell) else str(cell)
+        cell = printable(cell).replace("\n", " ")
         cell = "'" * _needs_guard(cell) + cell
         # `csv` would leave `a;=1+1` bare, and where semicolons part cells that is a formula.
         return cell if re.fullmatch(r"[\w ./-]*", cell) else '"' + cell.replace('"', '""') + '"'

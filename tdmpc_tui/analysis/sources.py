@@ -1,87 +1,134 @@
-"""Gathering a report's groups from run folders and CSV files."""
+"""Gathering a report's groups from run folders and result files."""
 
 import logging
+import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from ..config.schema import Config
 from ..errors import InputError
-from ..runs.folder import Run, find_runs, full_path
-from ..runs.metrics import read_metrics
-from .curve_files import read_curves
-from .curves import Group, Trace, one_per_seed
-from .grouping import group_runs
+from ..runs.folder import Run, find_runs, full_path, runs_under
+from .curves import Group, one_per_seed
+from .grouping import Experiments
+from .naming import match_task, task_named
+from .result_files import is_result_file, read_results
+from .run_curves import CurveReader, group_curves
 
 log = logging.getLogger(__name__)
 
 
-def gather(sources: Iterable[str], baselines: Iterable[str], metric: str) -> list[Group]:
-    """The user's groups, then the baselines. Seeds of one config join up, wherever they are."""
-    runs, groups = [], []
+def gather(
+    sources: Iterable[str], baselines: Iterable[str], metric: str, task: str = ""
+) -> list[Group]:
+    """The user's groups, then the baselines. Seeds of one config join up, wherever they are.
+
+    With `task`, the user vouches that files which name none, and variants of it, are that task.
+    """
+    runs, paths = [], []
     for source in sources:
-        if (path := full_path(source)).is_file() or path.suffix.lower() == ".csv":
-            groups += read_curves(path, metric)
+        path = full_path(source)
+        if path.is_file() or is_result_file(path) or (_files_in(path) and not runs_under(path)):
+            paths.append(path)
         else:
             runs += find_runs(source)
-    groups += _from_runs(dict.fromkeys(runs), metric)
+    groups = _from_runs(dict.fromkeys(runs), metric)
+    for path in paths:
+        groups += _from_path(path, metric, {group.task for group in groups if group.task})
     if not groups:
         raise InputError(f"No run there has logged {metric} yet.")
-    tasks = {group.task for group in groups}
-    for name in baselines:
-        for group in read_curves(full_path(name), metric, baseline=True):
-            # A file that names no task can only be meant for the one that there is.
-            groups.append(replace(group, task=group.task or (min(tasks) * (len(tasks) == 1))))
+    known = {group.task for group in groups if group.task}
+    task = match_task(task_named(task), known)
+    groups += read_baselines(baselines, metric, known | {task} - {""})
+    return _joined(on_task(group, task) for group in groups)
+
+
+def read_baselines(names: Iterable[str], metric: str, known: Collection[str] = ()) -> list[Group]:
+    """Of a whole folder of results, only those for the `known` tasks are taken, if any."""
+    groups = []
+    for name in names:
+        found = _from_path(path := full_path(name), metric, known)
+        if known and path.is_dir() and not (found := [x for x in found if x.task in {*known, ""}]):
+            raise InputError(f"{path} has no results for {', '.join(sorted(known))}.")
+        groups += [replace(group, baseline=True) for group in found]
     return _joined(groups)
 
 
+def on_task(group: Group, task: str) -> Group:
+    return replace(group, task=task, variant="") if task and group.task in ("", task) else group
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if is_result_file(path) and path.is_file())
+
+
+def _from_path(path: Path, metric: str, known: Collection[str]) -> list[Group]:
+    if not path.is_dir():
+        return read_results(path, metric, known)
+    if runs := runs_under(path):
+        return _from_runs(runs, metric)
+    groups = []
+    for file in _files_in(path):
+        try:
+            groups += read_results(file, metric, known)
+        except InputError as error:
+            log.warning("Left out: %s", error)
+    if not groups:
+        raise InputError(f"{path} holds no runs, and no result files with {metric}.")
+    return groups
+
+
 def _from_runs(runs: Iterable[Run], metric: str) -> list[Group]:
-    configs, traces = {}, {}
+    curves, experiments = [], Experiments()
     for run in runs:
         try:
-            config, curve = run.config(), read_metrics(run.metrics_path, metric).get(metric)
+            curve = CurveReader(run, metric).read(experiments, run.status())
         except InputError as error:
             log.warning("Left out: %s", error)
             continue
-        trace = curve and Trace.of(config.seed, curve.steps, curve.seconds, curve.values)
-        if trace and trace.steps.size:
-            configs[run], traces[run] = config, trace
+        if curve.trace.steps.any():
+            curves.append(curve)
         else:
-            log.warning("Left out: %s has not logged %s.", run.name, metric)
-    traces |= _ending_together(traces, configs)
-    return [
-        Group(group.name, group.task, tuple(traces[run] for run in group.runs), False, group.digest)
-        for group in group_runs(configs)
-    ]
-
-
-def _ending_together(traces: dict[Run, Trace], configs: dict[Run, Config]) -> dict[Run, Trace]:
-    """Where episodes vary in length, runs with one budget pass it by a few steps more or fewer."""
-    finished = defaultdict(list)
-    for run, config in configs.items():
-        if traces[run].steps[-1] >= config.steps:
-            finished[config.task, config.steps].append(run)
-    aligned = {}
-    for runs in finished.values():
-        end = min(traces[run].steps[-1] for run in runs)
-        for run in runs:
-            trace = traces[run]
-            aligned[run] = Trace.of(
-                trace.seed, trace.steps.clip(max=end), trace.seconds, trace.values
-            )
-    return aligned
+            since = " since step 0" * curve.trace.steps.size
+            notes = "".join(f" It {note}." for note in curve.notes)
+            log.warning("Left out: %s has not logged %s%s.%s", run.name, metric, since, notes)
+    return [group for group, _ in group_curves(curves)]
 
 
 def _joined(groups: Iterable[Group]) -> list[Group]:
-    merged: dict[tuple[str, str, str, bool], list[Trace]] = {}
+    """Join groups that are known to be seeds of one method on one task, and name the rest apart."""
+    joined: dict[object, Group] = {}
     for group in groups:
-        key = group.name, group.task, group.config, group.baseline
-        merged.setdefault(key, []).extend(group.traces)
-    joined: list[Group] = []
-    for (name, task, config, baseline), traces in merged.items():
-        if len(distinct := one_per_seed(traces)) < len(traces):
-            log.warning("%s has a seed more than once, and only its longest run counts.", name)
-        if any((other.name, other.task) == (name, task) for other in joined):
-            name += " (baseline)" if baseline else f" #{config[-4:]}"
-        joined.append(Group(name, task, distinct, baseline, config))
-    return joined
+        key = (
+            group.name.casefold(),
+            group.arena,
+            group.config,
+            group.baseline,
+            group.notes * (not group.config),
+        )
+        first = joined.setdefault(key, group)
+        if first is group:
+            continue
+        seeds = {trace.seed for trace in first.traces} & {trace.seed for trace in group.traces}
+        if seeds and not group.config and group.source != first.source:
+            joined[key, group.source] = group  # two experiments, each with a seed of that number
+        else:
+            traces = one_per_seed([*group.traces, *first.traces])
+            notes = tuple(dict.fromkeys(first.notes + group.notes))
+            joined[key] = replace(first, traces=traces, notes=notes)
+    return list(_named_apart(list(joined.values())))
+
+
+def _named_apart(groups: Sequence[Group]) -> Iterator[Group]:
+    namesakes: dict[object, set[str]] = defaultdict(set)
+    for group in groups:
+        namesakes[group.name, group.task, group.baseline] |= {group.source} - {""}
+    taken: set[tuple[str, str]] = set()
+    for group in groups:
+        name = group.name
+        if len(sources := namesakes[name, group.task, group.baseline]) > 1 and not group.config:
+            name += f" ({os.path.relpath(group.source, os.path.commonpath(sources))})"
+        while (name, group.task) in taken:
+            name += " (baseline)" if group.baseline else f" #{group.config[-4:]}"
+        taken.add((name, group.task))
+        yield replace(group, name=name)

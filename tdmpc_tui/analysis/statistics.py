@@ -1,32 +1,86 @@
-"""Statistics over seeds, which lie along the last axis. The same scores give the same intervals."""
+"""Statistics over seeds, which lie along the last axis. Every interval is a 95% one.
 
-from functools import lru_cache
+Within a task they are Student's and Newcombe's intervals. A percentile bootstrap of three seeds
+never leaves their range, and so misses the true mean one time in four.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
 
-RESAMPLES = 10_000
+RESAMPLES = 5_000
 _QUANTILES = (0.025, 0.975)
+_NORMAL_QUANTILE = 1.959964
 
 
-def interquartile_mean(scores: ArrayLike) -> Array:
+def mean_interval(scores: ArrayLike) -> Array:
+    """[2, ...]: Student's interval for the mean of two or more seeds."""
+    scores = np.asarray(scores, float)
+    seeds = scores.shape[-1]
+    return _student(scores.mean(axis=-1), scores.var(axis=-1, ddof=1) / seeds, seeds - 1)
+
+
+def difference_interval(first: ArrayLike, second: ArrayLike) -> Array:
+    """Welch's interval for the difference between two independent means."""
+    sizes = np.array([np.size(first), np.size(second)])
+    variances = np.array([np.var(first, ddof=1), np.var(second, ddof=1)]) / sizes  # type: ignore[arg-type]
+    shares = variances / variances.sum() if variances.any() else np.ones(2)
+    freedom = 1 / (shares**2 / (sizes - 1)).sum()
+    return _student(np.mean(first) - np.mean(second), variances.sum(), freedom)  # type: ignore[arg-type]
+
+
+def interquartile_mean(scores: ArrayLike, weights: ArrayLike = 1.0) -> Array:
     """The mean once the lowest and highest quarters, rounded down, are dropped."""
-    ranked = _ranked(scores)
-    seeds = ranked.shape[-1]
-    return ranked[..., seeds // 4 : seeds - seeds // 4].mean(axis=-1)
+    scores = np.asarray(scores, float)
+    order, count = scores.argsort(axis=-1), scores.shape[-1]
+    shares = np.broadcast_to(np.asarray(weights, float), count)
+    edges = np.cumsum((shares / shares.sum())[order], axis=-1)
+    cut = count // 4 / count
+    kept = np.diff(edges.clip(cut, 1 - cut), axis=-1, prepend=cut)
+    return np.average(np.take_along_axis(scores, order, -1), axis=-1, weights=kept)
+
+
+def interquartile_interval(scores: ArrayLike) -> Array:
+    """Tukey and McLaughlin's interval for the interquartile mean of one task's seeds."""
+    ranked = np.sort(np.asarray(scores, float))
+    seeds, cut = len(ranked), len(ranked) // 4
+    kept = seeds - 2 * cut
+    winsorized = ranked.clip(ranked[cut], ranked[-1 - cut])
+    variance = winsorized.var() * seeds / (kept * (kept - 1))
+    return _student(interquartile_mean(ranked), variance, kept - 1)
 
 
 def probability_of_improvement(first: ArrayLike, second: ArrayLike) -> float:
     """The chance that a seed of `first` beats one of `second`. A tie counts as half."""
-    return float(_wins(first, second).mean())
+    return float((np.sign(np.subtract.outer(first, second)).mean() + 1) / 2)
 
 
-def resample(scores: ArrayLike) -> Array:
-    """[RESAMPLES, seeds], drawn with replacement."""
-    ranked = _ranked(scores)
-    return ranked[_draws(len(ranked), 0)]
+def improvement_interval(first: ArrayLike, second: ArrayLike) -> Array:
+    """Newcombe's score interval for that chance. It stays wide when a few seeds all win."""
+    m, n = np.size(first), np.size(second)
+    p = np.linspace(0, 1, 2001)
+    variance = p * (1 - p) * (1 + ((m + n) / 2 - 1) * ((1 - p) / (2 - p) + p / (1 + p))) / (m * n)
+    distance = np.abs(p - probability_of_improvement(first, second))
+    return p[distance <= _NORMAL_QUANTILE * np.sqrt(variance)][[0, -1]]
+
+
+def pool(tasks: Sequence[Array]) -> tuple[Array, Array]:
+    """Join the tasks' seeds, with weights under which every task counts equally."""
+    weights = [np.full(scores.shape[-1], 1 / scores.shape[-1]) for scores in tasks]
+    return np.concatenate(tasks, axis=-1), np.concatenate(weights) / len(tasks)
+
+
+def stratified_resamples(tasks: Sequence[Array]) -> list[Array]:
+    """For each task [RESAMPLES, seeds - 1], drawn from its own seeds with replacement.
+
+    Drawing one fewer makes the variance unbiased (McCarthy and Snowden, 1985). With as many as
+    there are, three seeds would give two thirds of it.
+    """
+    generator = np.random.default_rng(0)
+    return [generator.choice(np.sort(scores), (RESAMPLES, len(scores) - 1)) for scores in tasks]
 
 
 def central_interval(estimates: Array) -> Array:
@@ -34,44 +88,8 @@ def central_interval(estimates: Array) -> Array:
     return np.quantile(estimates, _QUANTILES, axis=-1)
 
 
-def bootstrap_interval(scores: ArrayLike) -> Array:
-    """[2, ...]: the 95% percentile bootstrap interval of the mean."""
-    return central_interval(_resampled_means(scores, 0))
+def _student(centre: ArrayLike, variance: ArrayLike, freedom: float) -> Array:
+    from scipy.special import stdtrit  # the TUI's first paint does without scipy
 
-
-def difference_interval(first: ArrayLike, second: ArrayLike) -> Array:
-    """The same, of the difference between two independent means."""
-    return central_interval(_resampled_means(first, 0) - _resampled_means(second, 1))
-
-
-def improvement_interval(first: ArrayLike, second: ArrayLike) -> Array:
-    """The same, of the probability of improvement."""
-    wins = _wins(first, second)
-    left, right = (_counts(seeds, stream) for stream, seeds in enumerate(wins.shape))
-    return central_interval(np.vecdot(left @ wins, right) / wins.size)
-
-
-def _ranked(scores: ArrayLike) -> Array:
-    return np.sort(np.asarray(scores, dtype=float))
-
-
-def _wins(first: ArrayLike, second: ArrayLike) -> Array:
-    return (np.sign(np.subtract.outer(_ranked(first), _ranked(second))) + 1) / 2
-
-
-def _resampled_means(scores: ArrayLike, stream: int) -> Array:
-    ranked = _ranked(scores)
-    return ranked @ _counts(ranked.shape[-1], stream).T / ranked.shape[-1]
-
-
-@lru_cache(maxsize=8)
-def _counts(seeds: int, stream: int) -> Array:
-    """[RESAMPLES, seeds]: how often each is drawn, which makes all resamples one matrix product."""
-    counts = np.zeros((RESAMPLES, seeds))
-    np.add.at(counts, (np.arange(RESAMPLES)[:, None], _draws(seeds, stream)), 1)
-    return counts
-
-
-def _draws(seeds: int, stream: int) -> NDArray[np.int64]:
-    """Independent samples need different streams."""
-    return np.random.default_rng(stream).integers(seeds, size=(RESAMPLES, seeds))
+    margin = stdtrit(freedom, _QUANTILES[1]) * np.sqrt(variance)
+    return np.array([centre - margin, centre + margin])

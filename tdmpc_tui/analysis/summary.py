@@ -1,25 +1,24 @@
 """Each group's figures, and each pair's, always at an env step that all their seeds reached."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 
 from ..config.tasks import SUITE_TASKS
-from .curves import RETURN, Group, Trace, band
+from .curves import RETURN, Group, Trace, band, is_success, last_shared_step
 from .statistics import (
     Array,
-    bootstrap_interval,
-    central_interval,
     difference_interval,
     improvement_interval,
+    interquartile_interval,
     interquartile_mean,
+    mean_interval,
     probability_of_improvement,
-    resample,
 )
 
-_SUITE_THRESHOLD, _THRESHOLD_SHARE = 800.0, 0.8
+_THRESHOLD_SHARE = 0.8
 
 Interval = tuple[float, float] | None  # 95%; one seed has none
 
@@ -28,6 +27,7 @@ Interval = tuple[float, float] | None  # 95%; one seed has none
 class Summary:
     name: str
     task: str
+    variant: str
     baseline: bool
     seeds: int
     env_step: int
@@ -37,6 +37,8 @@ class Summary:
     final_std: float | None
     final_iqm: float
     iqm_interval: Interval
+    success_rate: float | None  # if every seed logged one
+    success_interval: Interval
     curve_mean: float  # over the evaluations so far, so it is higher for faster learning
     curve_interval: Interval
     seconds: float | None
@@ -57,35 +59,66 @@ class Comparison:
     probability_interval: Interval
 
 
-def default_threshold(groups: Sequence[Group], task: str, metric: str) -> float:
-    """800 on the Control Suite. Elsewhere, 80% of the way from the lowest mean to the highest."""
-    if task in SUITE_TASKS and metric in (RETURN, "train/return"):
-        return _SUITE_THRESHOLD
-    means = np.concatenate([band(group.traces).mean for group in groups if group.task == task])
-    return float(f"{means.min() + _THRESHOLD_SHARE * np.ptp(means):.3g}")
+def known_range(task: str, metric: str) -> tuple[float, float] | None:
+    """The lowest and highest possible scores, where these are known."""
+    if is_success(metric, task):
+        return 0.0, 1.0
+    return (0.0, 1000.0) if task in SUITE_TASKS and metric in (RETURN, "train/return") else None
+
+
+def score_range(groups: Sequence[Group], metric: str) -> tuple[float, float]:
+    """For the groups of one task: its known range, or else that of their mean curves."""
+    if known := known_range(groups[0].task, metric):
+        return known
+    means = np.concatenate([band(group.traces).mean for group in groups])
+    return float(means.min()), float(means.max())
+
+
+def default_threshold(groups: Sequence[Group], metric: str) -> float:
+    low, high = score_range(groups, metric)
+    return float(f"{low + _THRESHOLD_SHARE * (high - low):.3g}")
+
+
+def interval(method: Callable[..., Array], *samples: Array) -> Interval:
+    if min(map(len, samples)) < 2:
+        return None
+    low, high = method(*samples)
+    return float(low), float(high)
+
+
+def success_of(group: Group) -> tuple[float | None, Interval]:
+    """The mean success rate at the group's common step, if every seed has one there."""
+    successes = group.successes()
+    rates = successes.scores(group.common_step) if successes else np.empty(0)
+    if len(rates) < len(group.traces):
+        return None, None
+    return float(rates.mean()), interval(lambda x: mean_interval(x).clip(0, 1), rates)
 
 
 def summarise(group: Group, threshold: float) -> Summary:
-    step, traces = group.common_step, _reaching(group, group.common_step)
-    final = _scores(group, step)
-    so_far = np.array([_mean_until(trace, step) for trace in traces])
+    step, final = group.common_step, group.scores()
+    traces = [trace for trace in group.traces if trace.steps[0] <= step]
+    so_far = np.array([_mean_height(trace.until(step)) for trace in traces])
     seconds = np.mean([np.interp(step, trace.steps, trace.seconds) for trace in traces])
     reached = np.array([_first_reaching(trace, threshold) for trace in traces])
-    several = len(traces) > 1
+    success_rate, success_interval = success_of(group)
     return Summary(
         name=group.name,
         task=group.task,
+        variant=group.variant,
         baseline=group.baseline,
         seeds=len(traces),
         env_step=int(step),
         longest=int(max(trace.steps[-1] for trace in group.traces)),
         final_mean=float(final.mean()),
-        final_interval=_ends(bootstrap_interval(final), several),
-        final_std=float(final.std(ddof=1)) if several else None,
+        final_interval=interval(mean_interval, final),
+        final_std=float(final.std(ddof=1)) if len(final) > 1 else None,
         final_iqm=float(interquartile_mean(final)),
-        iqm_interval=_ends(central_interval(interquartile_mean(resample(final))), several),
+        iqm_interval=interval(interquartile_interval, final),
+        success_rate=success_rate,
+        success_interval=success_interval,
         curve_mean=float(so_far.mean()),
-        curve_interval=_ends(bootstrap_interval(so_far), several),
+        curve_interval=interval(mean_interval, so_far),
         seconds=_finite(seconds),
         threshold=threshold,
         seeds_at_threshold=int(np.isfinite(reached).sum()),
@@ -94,54 +127,40 @@ def summarise(group: Group, threshold: float) -> Summary:
 
 
 def compare(groups: Sequence[Group], at_end: bool = False) -> list[Comparison]:
-    """Every pair on one task, except pairs of baselines and pairs whose curves never overlap.
+    """Every pair on one task, except pairs of baselines and pairs never measured at one step.
 
     `at_end` compares each group at its own last step.
     """
     comparisons = []
     for first, second in combinations(groups, 2):
-        if first.task != second.task or (first.baseline and second.baseline):
+        if first.arena != second.arena or (first.baseline and second.baseline):
             continue
-        step = min(first.common_step, second.common_step)
-        left, right = (_scores(g, g.common_step if at_end else step) for g in (first, second))
-        if not (left.size and right.size):
-            continue
-        several = min(left.size, right.size) > 1
-        comparisons.append(
-            Comparison(
-                first.task,
-                first.name,
-                second.name,
-                int(step),
-                float(left.mean() - right.mean()),
-                _ends(difference_interval(left, right), several),
-                probability_of_improvement(left, right),
-                _ends(improvement_interval(left, right), several),
+        pair = first, second
+        step = min(group.common_step for group in pair) if at_end else last_shared_step(pair)
+        if step is not None:
+            left, right = (group.scores(None if at_end else step) for group in pair)
+            comparisons.append(
+                Comparison(
+                    first.task,
+                    first.name,
+                    second.name,
+                    int(step),
+                    float(left.mean() - right.mean()),
+                    interval(difference_interval, left, right),
+                    probability_of_improvement(left, right),
+                    interval(improvement_interval, left, right),
+                )
             )
-        )
     return comparisons
 
 
-def _scores(group: Group, step: float) -> Array:
-    return np.array([trace.at(step) for trace in _reaching(group, step)])
-
-
-def _reaching(group: Group, step: float) -> list[Trace]:
-    return [trace for trace in group.traces if trace.steps[0] <= step]
-
-
-def _mean_until(trace: Trace, step: float) -> float:
-    steps = np.append(trace.steps[trace.steps < step], step)
-    values = trace.at(steps)
+def _mean_height(trace: Trace) -> float:
+    steps, values = trace.steps, trace.values
     return float(np.trapezoid(values, steps) / np.ptp(steps) if len(steps) > 1 else values[0])
 
 
 def _first_reaching(trace: Trace, threshold: float) -> float:
     return float(trace.steps[trace.values >= threshold].min(initial=np.inf))
-
-
-def _ends(interval: Array, defined: bool) -> Interval:
-    return (float(interval[0]), float(interval[1])) if defined else None
 
 
 def _finite(value: float | np.floating) -> float | None:

@@ -17,8 +17,9 @@ _STDIN, _STDERR = 0, 2  # Textual draws on stderr
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @options.folder
 @options.baselines
+@click.option("--task", default="", help="The task of baseline files that name none.")
 @click.version_option(package_name="tdmpc-tui")
-def main(folder: str | None, baselines: tuple[str, ...]) -> None:
+def main(folder: str | None, baselines: tuple[str, ...], task: str) -> None:
     """Launch, supervise and watch the runs under DIR: by default ./runs, or $TDMPC_RUNS."""
     gc.disable()  # imports make no garbage, and looking for it delays the first paint
     from ..runs.folder import full_path, runs_folder
@@ -34,11 +35,16 @@ def main(folder: str | None, baselines: tuple[str, ...]) -> None:
         if not os.path.isdir(root) and (root != runs_folder() or os.path.lexists(root)):  # noqa: PTH112
             raise InputError(f"{root} is not a folder.")
         workspace = Workspace(root)
-        if baselines:
-            from ..analysis.curve_files import read_curves
+        if baselines or task:
+            from ..analysis.curves import RETURN
+            from ..analysis.naming import task_named
+            from ..analysis.sources import on_task, read_baselines
 
-            files = [read_curves(full_path(name), baseline=True) for name in baselines]
-            workspace.baselines = [group for groups in files for group in groups]
+            workspace.task = task_named(task)
+            groups = read_baselines(baselines, RETURN)
+            workspace.baselines = [on_task(group, workspace.task) for group in groups]
+            for group in (group for group in workspace.baselines if not group.task):
+                raise InputError(f"{group.source} does not say which task it is for. Give --task.")
         if not (os.isatty(_STDIN) and os.isatty(_STDERR)):
             raise InputError(
                 "tdmpc-tui needs a terminal. Over SSH use `ssh -t`; in a script, `tdmpc runs`."

@@ -32,7 +32,7 @@ class TdmpcApp(App[None]):
     def get_system_commands(self, screen: Screen) -> Iterable[SystemCommand]:
         if screen is not self.dashboard:
             return
-        commands = [(key.meaning, key.label, key.action) for key in KEYS]
+        commands = [(key.meaning, key.label, key.action) for key in KEYS if key.label != "^p"]
         for index, view in enumerate(VIEWS):
             commands.append((f"{view.NAME}: {view.ABOUT}", str(index + 1), f"view({index})"))
         for title, key, action in commands:

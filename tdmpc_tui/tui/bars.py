@@ -23,17 +23,16 @@ class Summary(Lines):
 
     def draw(self, width: int, height: int) -> list[Text]:
         load = self._load()
-        for folder, worded in ((self._folder, True), (self._workspace.root.name, True)):
-            left = self._left(folder, worded)
+        counts = Counter(row.status.shown_state for row in self._workspace.rows.values())
+        name = self._workspace.root.name
+        for folder, worded in ((self._folder, True), (name, True), (name, False)):
+            left = self._left(folder, counts, worded)
             if left.cell_len + load.cell_len + 2 <= width:
                 break
-        else:
-            left = self._left(self._workspace.root.name, worded=False)
         return [spread(left, load, width) if left.cell_len + load.cell_len < width else left]
 
-    def _left(self, folder: str, worded: bool) -> Text:
+    def _left(self, folder: str, counts: Counter[str], worded: bool) -> Text:
         workspace = self._workspace
-        counts = Counter(row.status.state for row in workspace.rows.values())
         parts = [Text(" tdmpc-tui", f"bold {BLUE}")]
         if jobs := workspace.jobs:
             parts.append(plain(f"{jobs[-1]}…" + f" +{len(jobs) - 1}" * (len(jobs) > 1), YELLOW))
@@ -79,7 +78,7 @@ class Tabs(Lines):
 
 
 class Caption(Lines):
-    """What the view is showing, and the keys that belong to it."""
+    """What the view is showing, and its keys. Those that are switched on are the last to go."""
 
     def __init__(self, tabs: Tabs) -> None:
         super().__init__()
@@ -87,4 +86,8 @@ class Caption(Lines):
 
     def draw(self, width: int, height: int) -> list[Text]:
         view = self._tabs.current
-        return [spread(view.subject(), Text("  ").join(view.hints()), width)]
+        subject, hints = view.subject(), view.hints()
+        room = width - min(subject.cell_len, width // 3)
+        while sum(hint.cell_len + 2 for hint in hints) > room:
+            hints.remove(next((hint for hint in reversed(hints) if not hint.style), hints[-1]))
+        return [spread(subject, Text("  ").join(hints), width)]

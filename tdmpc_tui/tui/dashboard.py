@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
@@ -11,22 +12,22 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
-from textual.widgets import Footer, Input
+from textual.widgets import Input
 
 from ..errors import InputError, RunError
 from .bars import Caption, Summary, Tabs
 from .dialogs import Picker
 from .follower import Follower
+from .footer import Banner, KeyBar
 from .help import Help
 from .inputs import Field
 from .keys import KEYS
 from .notices import announce
 from .plots.chart import PlotOptions
-from .plots.plot import Plot
+from .plots.plot import Plots
 from .runs.columns import COLUMNS
 from .runs.table import RunTable
-from .views import VIEWS, CompareView, MetricView
-from .views.metric import ChosenMetricView
+from .views import VIEWS, CompareView, MetricsView, Overview
 from .views.view import View
 from .views.welcome import Welcome
 from .workspace import Workspace
@@ -63,7 +64,7 @@ class Dashboard(Screen):
     def compose(self) -> ComposeResult:
         self._filter.display = False
         yield from (self._summary, self._filter, self.table, self._tabs, self._caption)
-        yield from (self.view, self._welcome, Footer(compact=True))
+        yield from (self.view, self._welcome, Banner(), KeyBar())
 
     def on_mount(self) -> None:
         self.follower.start()
@@ -74,9 +75,10 @@ class Dashboard(Screen):
     def on_key(self, event: events.Key) -> None:
         self.follower.make_way()
 
-    def _rows_changed(self) -> None:
-        self.table.relist()
-        self._arrange()
+    def _rows_changed(self, changed: bool = True) -> None:
+        if changed:
+            self.table.relist()
+            self._arrange()
         self._follow()
 
     @on(RunTable.Changed)
@@ -88,6 +90,7 @@ class Dashboard(Screen):
         self._summary.redraw()
         self.follower.read(self.view, afresh)
 
+    @on(View.Changed)
     def _show_view(self) -> None:
         if self.view.display and self.view.is_mounted and self._can_show(self.view):
             self.view.show()
@@ -130,11 +133,16 @@ class Dashboard(Screen):
     def _set_full_screen(self, full: bool) -> None:
         self._full_screen = full
         self._selection_changed()
-        scrollable = [child for child in self.view.children if child.can_focus and full]
+        focusable = [child for child in self.view.children if child.can_focus and full]
+        scrollable = [child for child in focusable if not isinstance(child, Field)]
         self.set_focus(scrollable[0] if scrollable else self.table)
 
     def action_back(self) -> None:
-        if self._full_screen:
+        if self.workspace.options.cursor is not None:
+            self._plot_with(replace(self.workspace.options, cursor=None))
+        elif self.view.back():
+            self._set_full_screen(self._full_screen)
+        elif self._full_screen:
             self._set_full_screen(False)
         elif self._filter.display:
             self._filter.value, self._filter.display = "", False
@@ -178,25 +186,28 @@ class Dashboard(Screen):
         picker = Picker("Sort by (the same again reverses)", [*columns], self.table.order.title)
         self.app.push_screen(picker, sort)
 
-    async def _metric_view(self) -> ChosenMetricView:
-        if not isinstance(self.view, ChosenMetricView):
-            await self.action_view(VIEWS.index(MetricView))
-        assert isinstance(self.view, ChosenMetricView)
-        return self.view
-
     async def action_choose_metric(self) -> None:
-        view = await self._metric_view()
+        if not isinstance(self.view, CompareView):
+            await self.action_view(VIEWS.index(MetricsView))
+        assert isinstance(self.view, CompareView | MetricsView)
+        self.view.choose_metric()
 
-        def choose(tag: str | None) -> None:
-            view.chosen = tag or view.chosen
-            self._show_view()
+    @work
+    async def action_swap_panel(self) -> None:
+        await self.action_view(VIEWS.index(Overview))
+        assert isinstance(self.view, Overview)
+        await self._attempt("swap a panel", self.view.swap_panel())
 
-        if tags := view.tags():
-            self.app.push_screen(Picker("Metric", tags, view.tag), choose)
+    def action_turn_page(self, direction: int) -> None:
+        for plots in self.view.query(Plots):
+            plots.turn_page(direction)
+        self._caption.redraw()
 
-    async def action_step_metric(self, direction: int) -> None:
-        (await self._metric_view()).step_tag(direction)
-        self._show_view()
+    def action_cursor(self, stops: int) -> None:
+        for plots in self.view.query(Plots):
+            self._show_view()  # a view that has just been opened may not have been drawn yet
+            if span := plots.span():
+                self._plot_with(self.workspace.options.move_cursor(stops, span))
 
     def action_group(self) -> None:
         if isinstance(self.view, CompareView):
@@ -210,7 +221,9 @@ class Dashboard(Screen):
         self._plot_with(replace(self.workspace.options, log=not self.workspace.options.log))
 
     def action_time_axis(self) -> None:
-        self._plot_with(replace(self.workspace.options, by_time=not self.workspace.options.by_time))
+        self._plot_with(
+            replace(self.workspace.options, by_time=not self.workspace.options.by_time, cursor=None)
+        )
 
     def action_zoom(self, factor: float) -> None:
         self._plot_with(self.workspace.options.zoom(factor))
@@ -221,7 +234,7 @@ class Dashboard(Screen):
     def action_reset_plots(self) -> None:
         self._plot_with(PlotOptions())
 
-    def on_plot_moved(self, event: Plot.Moved) -> None:
+    def on_plots_moved(self, event: Plots.Moved) -> None:
         self._plot_with(event.options)
 
     def _plot_with(self, options: PlotOptions) -> None:
@@ -239,9 +252,12 @@ class Dashboard(Screen):
 
     @work
     async def action_act(self, name: str) -> None:
+        await self._attempt(name, getattr(self._actions, name)())
+        await self.follower.scan(search=True)
+
+    async def _attempt(self, name: str, action: Awaitable[None]) -> None:
         try:
-            await getattr(self._actions, name)()
+            await action
         except (InputError, RunError) as error:
             severity: SeverityLevel = "warning" if isinstance(error, InputError) else "error"
             announce(self.app, self.workspace, f"Cannot {name}", str(error), severity)
-        await self.follower.scan(search=True)

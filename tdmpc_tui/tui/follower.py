@@ -10,7 +10,7 @@ from textual.screen import Screen
 from textual.worker import Worker
 
 from ..runs.folder import Run
-from .notices import announce_endings
+from .notices import announce_changes
 from .runs.watcher import Watcher
 from .views.view import View
 from .workspace import Workspace
@@ -26,7 +26,7 @@ class Follower:
         self,
         screen: Screen,
         workspace: Workspace,
-        on_rows: Callable[[], None],
+        on_rows: Callable[[bool], None],  # told whether any has changed
         on_read: Callable[[], None],
     ) -> None:
         self._screen, self._workspace = screen, workspace
@@ -38,7 +38,7 @@ class Follower:
     def start(self) -> None:
         """The first scan is not left to a thread, so that the first paint has the table."""
         self._workspace.rows = self._watcher.scan()
-        self._on_rows()
+        self._on_rows(True)
         self._screen.call_after_refresh(self._screen.run_worker, self._pulse)
 
     def make_way(self) -> None:
@@ -50,9 +50,10 @@ class Follower:
         async with self._scanning:
             rows = await asyncio.to_thread(self._watcher.scan, search)
         before, workspace.rows = workspace.rows, rows
-        workspace.marks &= rows.keys()
-        announce_endings(self._screen.app, workspace, before)
-        self._on_rows()
+        if rows is not before:
+            workspace.marks.intersection_update(rows)
+            announce_changes(self._screen.app, workspace, before)
+        self._on_rows(rows is not before)
 
     def read(self, view: View, afresh: bool) -> None:
         """Bring the view's records up to date. `afresh` drops a read that is under way."""
@@ -90,10 +91,10 @@ class Follower:
             if beat % _SCANS_PER_LOAD == 0:
                 machine.readings.append(await asyncio.to_thread(machine.read))
             await self.scan()
-            rows = self._workspace.rows
-            queued = [run for run, row in rows.items() if row.status.state == "queued"]
-            if queued and beat % _SCANS_PER_REVIVAL == 0:
-                await asyncio.to_thread(_revive, queued)
+            if beat % _SCANS_PER_REVIVAL == 0:
+                rows = self._workspace.rows
+                if queued := [run for run, row in rows.items() if row.status.state == "queued"]:
+                    await asyncio.to_thread(_revive, queued)
 
 
 def _revive(queued: list[Run]) -> None:

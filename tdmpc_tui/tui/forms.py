@@ -11,7 +11,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import HorizontalGroup
 from textual.suggester import Suggester
 from textual.widget import Widget
-from textual.widgets import Button, Input, Label, Static
+from textual.widgets import Button, Label, Static
 
 from ..config.tables import Table, parse_overrides
 from ..errors import InputError
@@ -57,8 +57,8 @@ class Form(Dialog[Plan]):
     def compose(self) -> ComposeResult:
         with self.frame(self._title):
             for name, field in self.fields.items():
-                with HorizontalGroup(classes="field"):
-                    yield Label(name.capitalize())
+                with HorizontalGroup(classes="field", id=name):
+                    yield Label("GPUs" if name == "gpus" else name.capitalize())
                     yield self.dressed(field)
             yield Static(id="verdict")
             yield Static(id="command")
@@ -76,10 +76,7 @@ class Form(Dialog[Plan]):
     def on_input_changed(self) -> None:
         self.check()
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.submit(event.input)
-
-    def submit(self, field: Input) -> None:
+    def on_input_submitted(self) -> None:
         self.action_accept()
 
     def action_accept(self) -> None:
@@ -88,6 +85,8 @@ class Form(Dialog[Plan]):
 
     def check(self) -> Plan | None:
         plan, commands = None, []
+        for name, field in self.fields.items():
+            self.query_one(f"#{name}").display = field.applies(self.values())
         try:
             plan = self._planner(self.values())
             verdict = Text(printable(f"✓ {plan.summary}"), GREEN)

@@ -18,7 +18,8 @@ from .views import VIEWS
 _NOTES = (
     "Stop, resume and delete act on the marked runs, or else on the selected one.\n"
     "Mouse: click a run, a column's title or a tab, and left of a name to mark it. "
-    "On a plot, the wheel zooms and dragging pans."
+    "On a plot, the wheel zooms, dragging pans, a click sets the cursor, and in Metrics a double "
+    "click enlarges it."
 )
 
 
@@ -27,7 +28,7 @@ class Help(Dialog[None]):
 
     def compose(self) -> ComposeResult:
         keys = {name: [(key.label, key.meaning) for key in keys] for name, keys in SECTIONS.items()}
-        keys["App"] += [("tab", "Move between table and view"), ("^p", "Search all commands")]
+        keys["App"] += [("tab", "Move between table and view")]
         keys["Views"] = [(str(number), view.ABOUT) for number, view in enumerate(VIEWS, 1)]
         sides = [("Runs", "Table", "App"), ("Views", "Plots")]
         columns = [Text("\n\n").join(_section(name, keys[name]) for name in side) for side in sides]

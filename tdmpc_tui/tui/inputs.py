@@ -1,5 +1,7 @@
 """The one-line text field."""
 
+from collections.abc import Callable, Mapping
+
 from textual.suggester import Suggester
 from textual.widgets import Input
 
@@ -18,6 +20,8 @@ class Field(Input):
             compact=True,
         )
         self.cursor_blink = False
+        # In a form, it is shown only while this holds of the form's values.
+        self.applies: Callable[[Mapping[str, str]], bool] = lambda values: True
 
     def replace(self, text: str, start: int, end: int) -> None:
         """Pasted text can hold control codes."""

@@ -1,4 +1,4 @@
-"""Telling the user what has happened: as a passing toast, and in a list that stays."""
+"""Telling the user what has happened: in a passing banner, and in a list that stays."""
 
 import time
 from collections.abc import Mapping
@@ -6,15 +6,12 @@ from collections.abc import Mapping
 from textual.app import App
 from textual.notifications import SeverityLevel
 
-from ..formatting import duration, printable
+from ..formatting import duration, outcome, printable
 from ..runs.folder import Run
-from .runs.watcher import Row, log_tail, why_broken
-from .text import figure, plain
+from .footer import Banner
+from .runs.watcher import Row, cautions, log_tail, why_broken
+from .text import plain
 from .workspace import Notice, Workspace
-
-_TOAST_SECONDS = {"information": 6, "warning": 6, "error": 15}
-_TOAST_CHARACTERS = 300
-_TOASTS_AT_ONCE = 2
 
 
 def announce(
@@ -23,36 +20,39 @@ def announce(
     title: str,
     message: str,
     severity: SeverityLevel = "information",
-    toast: bool = True,
 ) -> None:
-    title, message = plain(title).plain, printable(message)
-    workspace.notices.append(Notice(time.time(), title, message, severity))
-    if toast:
-        brief = message[:_TOAST_CHARACTERS] + "…" * (len(message) > _TOAST_CHARACTERS)
-        timeout = _TOAST_SECONDS[severity]
-        app.notify(brief, title=title, severity=severity, timeout=timeout, markup=False)
+    workspace.notices.append(Notice(time.time(), plain(title).plain, printable(message), severity))
+    _show(app, workspace.notices[-1])
 
 
-def announce_endings(app: App, workspace: Workspace, before: Mapping[Run, Row]) -> None:
-    """Of the runs that have ended since the rows were `before`, even if never seen running."""
-    ended = [
-        row
-        for run, row in workspace.rows.items()
-        if not row.live and (old := before.get(run)) is not row and _has_ended(old, row)
-    ]
-    few = len(ended) <= _TOASTS_AT_ONCE
+def announce_changes(app: App, workspace: Workspace, before: Mapping[Run, Row]) -> None:
+    """Of the runs that have stalled or ended since `before`, even if never seen running."""
+    changed = [(before.get(run), row) for run, row in workspace.rows.items()]
+    changed = [(old, row) for old, row in changed if old is not row]
+    ended = [row for old, row in changed if not row.live and _has_ended(old, row)]
     for row in ended:
         severity: SeverityLevel = "error" if row.broken else "information"
-        announce(app, workspace, f"{row.name} {row.status.state}", _outcome(row), severity, few)
-    if not few:
+        announce(app, workspace, f"{row.name} {row.status.state}", _outcome(row), severity)
+    if len(ended) > 1:
         broken = sum(row.broken for row in ended)
-        app.notify(
-            f"{broken} failed. Notices lists them all." if broken else "Notices lists them.",
-            title=f"{len(ended)} runs ended",
-            severity="error" if broken else "information",
+        message = f"{broken} failed. " * bool(broken) + "Notices (8) lists them."
+        _show(
+            app,
+            Notice(0, f"{len(ended)} runs ended", message, "error" if broken else "information"),
         )
-    if any(row.status.state != "stopped" for row in ended):
+    stalled = [
+        row
+        for old, row in changed
+        if old and old.status.shown_state != row.status.shown_state == "stalled"
+    ]
+    for row in stalled:
+        announce(app, workspace, row.name, cautions(row)[0], "warning")
+    if stalled or any(row.status.state != "stopped" for row in ended):
         app.bell()  # tmux flags the window
+
+
+def _show(app: App, notice: Notice) -> None:
+    app.screen_stack[0].query_one(Banner).show(notice)
 
 
 def _has_ended(old: Row | None, row: Row) -> bool:
@@ -69,5 +69,6 @@ def _outcome(row: Row) -> str:
     if row.broken:
         last_words = [] if status.error else log_tail(row.run, 2)
         return "\n".join([why_broken(row), *last_words])
-    score = "" if status.eval_return is None else f", eval return {figure(status.eval_return)}"
-    return f"{status.env_step:,} env steps in {duration(status.seconds)}{score}."
+    spent = f"{status.env_step:,} env steps in {duration(status.seconds)}"
+    score = outcome(status.task, status.eval_return, status.eval_success_rate)
+    return " ".join([", ".join(filter(None, (spent, score))) + ".", *cautions(row)])

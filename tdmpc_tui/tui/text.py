@@ -1,9 +1,11 @@
 """Short pieces of text for the screen. Nothing here is ever read as markup."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from ..formatting import printable
@@ -25,11 +27,24 @@ def figure(value: float | None, digits: int = 3) -> str:
     for unit, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
         if size <= abs(value) < size * 1000:
             return f"{value / size:.{digits}g}{unit}"
-    return f"{value + 0:.{digits}g}".replace("e-0", "e-").replace("e+", "e")
+    text = f"{value + 0:.{digits}g}"
+    if 0 < abs(value) < 1e-3:
+        text = f"{value:.{digits - 1}e}"
+    return re.sub(r"\.?0*e\+?(-?)0*", r"e\1", text)
+
+
+def shortened(text: str, width: int) -> str:
+    """Anyone's text, without its middle if it is too long. Names tend to differ at their ends."""
+    text = plain(text).plain
+    if cell_len(text) <= width:
+        return text
+    tail = "…" + text[-(width // 2) :] if width >= 8 else "…"
+    tail = tail if cell_len(tail) < width else ""
+    return set_cell_size(text, max(0, width - cell_len(tail))) + tail
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def short_path(path: Path) -> str:
@@ -56,10 +71,9 @@ def hint(key: str, meaning: str) -> Text:
 
 
 def spread(left: Text, right: Text, width: int) -> Text:
-    """One text at each end of a line. The left gives way, though never to less than half."""
-    room = max(width - right.cell_len - 2, min(left.cell_len, width // 2))
+    """One text at each end of a line. The left gives way."""
     left = left.copy()
-    left.truncate(room, overflow="ellipsis", pad=True)
+    left.truncate(max(1, width - right.cell_len - 2), overflow="ellipsis", pad=True)
     return Text.assemble(left, "  ", right)
 
 

@@ -2,19 +2,20 @@
 
 from textual.theme import Theme
 
-from ..runs.status import State
-
 BLUE, ORANGE, GREEN, PINK = "#5fafff", "#ffaf5f", "#87d787", "#ff87d7"
 YELLOW, CYAN, PURPLE, RED = "#d7d75f", "#5fd7d7", "#af87ff", "#ff5f5f"
 MUTED, FAINT, HIGHLIGHT = "#949494", "#585858", "#3a3a3a"
 
 # Each curve has a shape as well as a colour, which tells them apart under NO_COLOR.
 SERIES_COLOURS = (BLUE, ORANGE, GREEN, PINK, YELLOW, CYAN, PURPLE, RED)
+_SHADES = ("#005f87", "#875f00", "#005f00", "#875f87", "#5f5f00", "#005f5f", "#5f5f87", "#870000")
+BAND_COLOURS = dict(zip(SERIES_COLOURS, _SHADES, strict=True))
 SERIES_SHAPES = "●■▲▼◆★✚✖"
 REFERENCE_COLOURS = ("#d7afd7", "#afd7af", "#d7d7af")
 REFERENCE_SHAPES = "◇△○□▽"
 
-STATES: dict[State, tuple[str, str]] = {
+STATES: dict[str, tuple[str, str]] = {
+    "stalled": ("!", YELLOW),
     "running": ("●", GREEN),
     "queued": ("○", YELLOW),
     "failed": ("✗", RED),
@@ -22,6 +23,8 @@ STATES: dict[State, tuple[str, str]] = {
     "stopped": ("■", ORANGE),
     "finished": ("✓", BLUE),
 }
+
+SEVERITY_COLOURS = {"information": BLUE, "warning": YELLOW, "error": RED}
 
 THEME = Theme(
     name="tdmpc",
@@ -38,7 +41,6 @@ THEME = Theme(
     variables={
         "text-muted": MUTED,
         "border-blurred": FAINT,
-        "footer-background": "#262626",
         "block-cursor-background": BLUE,
         "block-cursor-foreground": "#121212",
         "block-cursor-blurred-background": HIGHLIGHT,

@@ -13,13 +13,14 @@ from textual.notifications import SeverityLevel
 from ..runs.folder import Run, is_run
 from .machine import Machine
 from .plots.chart import PlotOptions
+from .preferences import Preferences
 from .runs.record import Record
 from .runs.watcher import Row
 
 if TYPE_CHECKING:
     from ..analysis.curves import Group
 
-_SPARE_RECORDS = 8  # kept beside the marked runs', so that going back to a run is instant
+_RECORDS = 8  # kept, so that going back to a run is instant
 
 
 class Notice(NamedTuple):
@@ -33,11 +34,13 @@ class Notice(NamedTuple):
 class Workspace:
     root: Path
     baselines: Sequence[Group] = ()
+    task: str = ""  # from `--task`
     rows: dict[Run, Row] = field(default_factory=dict)
     selected: Row | None = None
     marks: set[Run] = field(default_factory=set)
     options: PlotOptions = field(default_factory=PlotOptions)
     machine: Machine = field(default_factory=Machine)
+    preferences: Preferences = field(default_factory=Preferences.load)
     jobs: list[str] = field(default_factory=list)  # what commands are doing just now
     notices: deque[Notice] = field(default_factory=lambda: deque(maxlen=500))
     _records: dict[Run, Record] = field(default_factory=dict)
@@ -49,7 +52,7 @@ class Workspace:
 
     @property
     def marked(self) -> list[Row]:
-        return [row for run, row in self.rows.items() if run in self.marks]
+        return [row for run, row in self.rows.items() if run in self.marks] if self.marks else []
 
     @property
     def targets(self) -> list[Row]:
@@ -59,6 +62,6 @@ class Workspace:
     def record(self, run: Run) -> Record:
         record = self._records.pop(run) if run in self._records else Record(run)
         self._records[run] = record
-        if len(self._records) > len(self.marks) + _SPARE_RECORDS:
-            del self._records[next(old for old in self._records if old not in self.marks)]
+        if len(self._records) > _RECORDS:
+            del self._records[next(iter(self._records))]
         return record

@@ -1,4 +1,4 @@
-"""Reports, their statistics, and CSV files as spreadsheets save them."""
+"""Reports of runs: their groups, their figures, and what they say is amiss."""
 
 import json
 import shutil
@@ -7,36 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from scipy import stats
 
 import tdmpc_tui
-from tdmpc_tui import InputError
-from tdmpc_tui.analysis.curve_files import read_curves, write_curves
 from tdmpc_tui.analysis.curves import Group, Trace, band
-from tdmpc_tui.analysis.statistics import bootstrap_interval, interquartile_mean
 from tdmpc_tui.analysis.summary import compare, summarise
 
 from ..support import TINY, invoke, logged
-from ..tui.folders import made_up_run
-
-CSV = "step,reward,seed\n0,1.5,1\n20000,400.5,1\n0,2.5,2\n20000,600.5,2\n"
-
-
-def group(name, *curves):
-    steps = [100 * np.arange(1, len(values) + 1) for values in curves]
-    traces = [Trace.of(n, x, x / 10, y) for n, (x, y) in enumerate(zip(steps, curves, strict=True))]
-    return Group(name, "fish-swim", tuple(traces))
-
-
-def report(*arguments):
-    return json.loads(invoke("report", *arguments, "--json").stdout)
-
-
-def test_statistics_agree_with_scipy():
-    scores = np.random.default_rng(0).gamma(2, 100, 23)
-    assert interquartile_mean(scores) == pytest.approx(stats.trim_mean(scores, 0.25))
-    theirs = stats.bootstrap([scores], np.mean, method="percentile", rng=0).confidence_interval
-    assert bootstrap_interval(scores) == pytest.approx(theirs, rel=0.02)
+from ..tui.folders import made_up_run, scored_run
+from .support import CSV, group, report
 
 
 def test_seeds_of_unequal_length_are_scored_where_all_of_them_got_to():
@@ -64,12 +42,14 @@ def test_at_the_end_each_seed_is_scored_at_its_own_last_step():
     assert found["comparisons"][0]["difference"] == 5
 
 
+@pytest.mark.usefixtures("figures")
 def test_runs_group_by_config_and_their_export_outlives_them(finished, runs):
     second = tdmpc_tui.train(TINY, seed=2, overrides={"log.every": 160})
     tdmpc_tui.train(TINY, overrides={"agent.beta": 0, "group": "=$a_b$ <i>|"})
     Path("SAC").mkdir()
     Path("SAC/cartpole-swingup.csv").write_text(CSV)
     first = report("runs", "--baseline", "SAC/cartpole-swingup.csv")
+    assert not any(x["second"] == "SAC" for x in first["comparisons"])  # tiny's episodes are cut
     rows = {row["name"]: row for row in first["groups"]}
     assert {name: row["seeds"] for name, row in rows.items()} == {
         "tiny": 2,
@@ -83,60 +63,85 @@ def test_runs_group_by_config_and_their_export_outlives_them(finished, runs):
         assert "=$a_b$ &lt;i&gt;|" in Path(f"report/{name}.svg").read_text()
     assert r"=\$a\_b\$ \<i\>\|" in Path("report/report.md").read_text()
     assert all("\"'=$a_b$" in path.read_text() for path in Path("report").glob("*.csv"))
+    assert r"=\$a\_b\$ \textless{}i\textgreater{}\textbar{}" in Path("report/table.tex").read_text()
 
     shutil.rmtree(runs)
     again = report("report/curves.csv")
-    assert again["groups"] == first["groups"][:2]
+    assert again["groups"] == [row for row in first["groups"] if not row["baseline"]]
     assert again["folder"].endswith("report-2")
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "\ufeff" + CSV.replace("\n", "\r\n"),
-        CSV.replace(",", ";").replace(".", ",").replace("20000", "20.000"),
-        CSV.replace(",", "\t"),
-        "Results,,\n"
-        + CSV.replace("20000", '"20,000"').replace("step,reward", "Step, Reward")
-        + ",,\n",
-        CSV.replace("20000", "2.00E+04").replace(",1\n", ",1.0\n"),
-    ],
-)
-def test_a_baseline_as_a_spreadsheet_saves_it(text):
-    Path("sac fish_swim (1).csv").write_bytes(text.encode())
-    (found,) = read_curves(Path("sac fish_swim (1).csv"))
-    assert found.task == "fish-swim"
-    assert [(t.seed, *t.steps, *t.values) for t in found.traces] == [
-        (1, 0, 20000, 1.5, 400.5),
-        (2, 0, 20000, 2.5, 600.5),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (CSV.replace("400.5", "high"), "line 3.*not a number"),
-        (CSV.replace(",2\n", ",1\n"), "line 4.*second return"),
-        ("step;reward\n0;1.234\n", "could be 1.234 or 1234"),
-        ("a,b\n1,2\n", "no header row"),
-    ],
-)
-def test_an_unclear_baseline_is_refused(text, message):
-    Path("b.csv").write_text(text)
-    with pytest.raises(InputError, match=message):
-        read_curves(Path("b.csv"))
-
-
-@pytest.mark.parametrize("name", ["=1+1", "'quoted", "1-2", "a;=b", 'é,"x"', "@cmd"])
-def test_names_come_back_from_a_csv_as_they_went_in(name):
-    write_curves(Path("c.csv"), [group(name, [1, 2])])
-    assert read_curves(Path("c.csv"))[0].name == name
-
-
 def test_runs_that_pass_one_budget_by_a_few_steps_are_scored_at_their_ends(runs):
-    for seed, (end, score) in enumerate([(100_001, 10), (100_003, 30)]):
-        run = made_up_run(runs / str(seed), 0, {"seed": seed})
-        lines = [{"env_step": 99_990, "eval/return": 0}, {"env_step": end, "eval/return": score}]
-        run.metrics_path.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    (group,) = json.loads(invoke("report", runs, "--json").stdout)["groups"]
-    assert (group["final_mean"], group["longest"]) == (20, group["env_step"])
+    scored_run(runs / "1", {99_990: 0, 100_001: 10}, seed=1)
+    scored_run(runs / "2", {99_990: 0, 100_003: 30}, seed=2)
+    (row,) = report(runs)["groups"]
+    assert (row["final_mean"], row["longest"]) == (20, row["env_step"])
+
+
+def test_changed_on_resume_or_begun_from_weights_groups_apart_and_extended_does_not(finished, runs):
+    changed, extended = (shutil.copytree(finished.path, runs / x) for x in ("changed", "extended"))
+    shutil.move(finished.path, "donor")
+    tdmpc_tui.resume(changed, steps=800, overrides={"agent.learning_rate": 0.002})
+    tdmpc_tui.resume(extended, steps=800)
+    tdmpc_tui.train(TINY, seed=2, steps=160, overrides={"agent.learning_rate": 0.002})
+    invoke("train", "--preset", TINY, "--seed", 3, "--steps", 160, "--init-from", "donor")
+    scores = {row["name"]: row["seeds"] for row in report(runs, "donor")["groups"]}
+    assert list(scores.values()) == [1] * 4
+    assert sum("learning_rate until 640=" in name for name in scores) == 1
+    assert sum("init_from=" in name for name in scores) == 1
+
+
+def test_variants_of_a_task_are_compared_only_if_the_user_vouches_for_them(runs):
+    scored_run(runs / "usual", {100_000: -200}, task="gym:Pendulum-v1")
+    scored_run(runs / "moon", {100_000: -50}, task="gym:Pendulum-v1", **{"env.kwargs.g": 1.6})
+    apart = report(runs)
+    assert ([row["variant"] for row in apart["groups"]], apart["comparisons"]) == (
+        ["", "g=1.6"],
+        [],
+    )
+    assert abs(report(runs, "--task", "Pendulum-v1")["comparisons"][0]["difference"]) == 150
+
+
+def test_a_seed_that_has_only_just_begun_gives_no_score(runs):
+    scored_run(runs / "done", {0: 5, 100_000: 700}, seed=1)
+    scored_run(runs / "new", {0: 5}, seed=2)
+    (row,) = report(runs)["groups"]
+    assert (row["seeds"], row["final_mean"]) == (1, 700)
+
+
+def test_a_straight_line_between_far_evaluations_is_not_scored():
+    ours = Group("ours", "a", (Trace.of(1, [100, 150], 0, [7, 9]),))
+    coarse = Group("coarse", "a", (Trace.of(1, [0, 100, 200], 0, [0, 5, 5]),))
+    coarser = Group("coarser", "a", (Trace.of(1, [0, 1000], 0, [0, 10]),))
+    (pair,) = compare([ours, coarse, coarser])
+    assert (pair.second, pair.env_step, pair.difference) == ("coarse", 100, 2)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "score", "named"),
+    [
+        (lambda text: text.replace(b"\n", b"\r\n"), 700, False),
+        (lambda text: text.rstrip(), 700, False),
+        (lambda text: text[:-9], 300, True),
+        (lambda text: text[:-30] + b"\0" * 29 + b"\n", 300, True),
+    ],
+)
+def test_a_converted_or_damaged_log_is_read_rightly_or_named(runs, spoil, score, named):
+    run = scored_run(runs / "a", {50_000: 300, 100_000: 700})
+    run.metrics_path.write_bytes(spoil(run.metrics_path.read_bytes()))
+    found = report(runs)
+    assert found["groups"][0]["final_mean"] == score
+    assert any("metrics.jsonl, line 2" in note for note in found["notes"]) == named
+
+
+@pytest.mark.usefixtures("figures")
+def test_success_failed_episodes_and_inexact_resumes_are_reported_and_exported(runs):
+    for seed, rate in enumerate((0.9, 1.0)):
+        run = made_up_run(runs / str(seed), 0, {"seed": seed}, inexact="a chunk was lost" * seed)
+        line = {"env_step": 1000, "eval/return": -2, "eval/success_rate": rate}
+        run.metrics_path.write_text(json.dumps(line | {"eval/failed_episodes": 3 * seed}) + "\n")
+    text = invoke("report", runs).stdout
+    for expected in ("95% [", "run 1 had 3 evaluation episodes fail", "exactly: a chunk was lost"):
+        assert expected in text
+    assert Path("report/success-steps.pdf").exists()
+    assert report("report/curves.csv")["groups"][0]["success_rate"] == 0.95

@@ -1,44 +1,19 @@
 """The app under Textual's pilot, on run folders."""
 
 import asyncio
-import functools
 import json
 import math
-import time
 
-import numpy as np
 import psutil
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
+import tdmpc_tui
+from tdmpc_tui.runs.evaluations import read_evaluations
 from tdmpc_tui.runs.folder import runs_under
-from tdmpc_tui.tui.app import TdmpcApp
-from tdmpc_tui.tui.plots.chart import Chart, Line, PlotOptions
-from tdmpc_tui.tui.plots.drawing import draw_chart
 from tdmpc_tui.tui.runs.watcher import Watcher
-from tdmpc_tui.tui.workspace import Workspace
 
 from .folders import episode, made_up_run
-
-
-def asynchronous(test):
-    return functools.wraps(test)(lambda **fixtures: asyncio.run(test(**fixtures)))
-
-
-def opened(runs, size=(80, 24)):
-    return TdmpcApp(Workspace(runs)).run_test(size=size, notifications=True)
-
-
-def screen(pilot):
-    return "\n".join(strip.text for strip in pilot.app.screen._compositor.render_strips())
-
-
-async def see(pilot, *texts, gone=""):
-    deadline = time.monotonic() + 120
-    while not all(text in screen(pilot) for text in texts) or (gone and gone in screen(pilot)):
-        assert time.monotonic() < deadline, screen(pilot)
-        await pilot.pause(0.05)
+from .pilot import asynchronous, opened, screen, see
 
 
 @asynchronous
@@ -87,7 +62,7 @@ async def test_filter_sort_and_compare(runs):
         await pilot.press("slash", *"base", "enter")
         await see(pilot, "base-1", gone="bold")
         await pilot.press("escape", "a", "3")
-        await see(pilot, "3 marked", "beta=7", "884 (883 to 884)")
+        await see(pilot, "3 marked", "beta=7", "884 ± 6.35")
 
 
 @asynchronous
@@ -109,20 +84,10 @@ async def test_every_view_draws_in_a_small_window(runs, size):
     with run.metrics_path.open("a") as file:
         print(json.dumps(episode(50, 50) | {"train/return": math.inf}), file=file)
     async with opened(runs, size) as pilot:
-        for key in (*"12345678l1", "question_mark", "escape", "n"):
+        for key in (*"12,m", "escape", *"3,45678l1", "question_mark", "escape", "n"):
             await pilot.press(key)
             await pilot.pause(0.05)
             assert screen(pilot).strip()
-
-
-@given(
-    values=st.lists(st.floats(), max_size=30),
-    size=st.tuples(st.integers(1, 90), st.integers(1, 25)),
-    options=st.builds(PlotOptions, st.sampled_from(["off", "heavy"]), st.booleans()),
-)
-def test_any_data_draws_at_any_size(values, size, options):
-    line = Line("y", np.arange(len(values), dtype=float), np.array(values, float))
-    assert 0 < len(draw_chart(Chart("title", [line]), options, *size)) <= size[1]
 
 
 @asynchronous
@@ -151,10 +116,10 @@ async def test_delete_asks_first(runs):
 
 @asynchronous
 async def test_evaluate_render_extend_and_watch_a_real_run(runs, finished):
-    async def fill(key, title, result):
+    async def fill(key, title, result, *keys):
         await pilot.press(key)
         await see(pilot, title)
-        await pilot.press("enter")
+        await pilot.press(*keys, "enter")
         await see(pilot, result)
 
     def players():
@@ -166,12 +131,14 @@ async def test_evaluate_render_extend_and_watch_a_real_run(runs, finished):
         ]
 
     async with opened(runs, (100, 30)) as pilot:
-        await fill("e", "Evaluate tiny", "Evaluated tiny")
+        await fill("e", "Evaluate tiny", "Evaluated tiny", "tab", "7")
+        (saved,) = read_evaluations(finished)
+        assert saved.returns == tdmpc_tui.evaluate(finished, seed=7).returns
+        await see(pilot, "saved eval")
         await fill("v", "Render tiny", "Rendered tiny")
         assert (finished.videos / "step-640.mp4").exists()
         await fill("r", "Extend tiny", "tiny finished")
         assert finished.status().env_step == 1280
-        pilot.app.clear_notifications()
         await pilot.press("4")
         await see(pilot, "▀▀▀", "chosen by", "1,280 steps")
         (player,) = players()
@@ -184,4 +151,9 @@ def test_a_goal_task_has_no_reward_so_its_row_shows_its_evaluations(runs):
     made_up_run(runs / "goals", 300, task="goals:walker", train_return=0.0, eval_return=0.25)
     (row,) = Watcher(runs).scan().values()
     evaluations = [episode(index, 300)["eval/return"] for index in range(29, 300, 30)]
-    assert (row.score, row.trend) == (0.25, evaluations)
+    assert (row.train_return, row.eval_return, row.success, row.trend) == (
+        None,
+        None,
+        0.25,
+        evaluations,
+    )

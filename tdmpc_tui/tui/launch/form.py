@@ -2,11 +2,13 @@
 
 from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
 from rich.text import Text
+from textual.binding import Binding, BindingType
 from textual.containers import VerticalGroup
 from textual.widget import Widget
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from ...agents.registry import config_class
 from ...config.presets import preset_names
@@ -14,6 +16,7 @@ from ...config.resolve import resolve, setting_fields, to_table
 from ...config.schema import Config
 from ...config.tables import flatten
 from ...errors import InputError
+from ..cluster import cluster_fields
 from ..commands import folder_prefix
 from ..dialogs import Search
 from ..forms import Form, LastWord, Plan, Values
@@ -34,12 +37,17 @@ _HINTS = {
 
 
 class LaunchForm(Form):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "take_preset", show=False, priority=True)  # in order with the tabs
+    ]
+
     def __init__(self, title: str, runs_folder: Path, values: Values) -> None:
         fields = {name: Field(name, values.get(name, ""), hint) for name, hint in _HINTS.items()}
         fields["device"].suggester = LastWord(lambda: ("auto", "cpu", "cuda"))
         fields["overrides"].suggester = LastWord(lambda: (f"{key}=" for key in self._settings))
         planner = partial(plan_launch, runs_folder)
-        super().__init__(title, "Start", [*fields.values()], planner, folder_prefix(runs_folder))
+        every = [*fields.values(), *cluster_fields(values)]
+        super().__init__(title, "Start", every, planner, folder_prefix(runs_folder))
         self._search = Search(fields["preset"], preset_names(), _FIRST_PRESET)
         self._about = Static()
         self._described: str | None = None
@@ -59,14 +67,15 @@ class LaunchForm(Form):
             self._described, self._settings = preset, _describe_settings(preset)
         key = self.fields["overrides"].value.rpartition(" ")[2].partition("=")[0]
         matches = (text for name, text in self._settings.items() if key and name.startswith(key))
-        self._about.update(self._settings.get(key) or next(matches, Text()))
+        self._about.update(about := self._settings.get(key) or next(matches, Text()))
+        self._about.display = bool(about)
         return super().check()
 
     def on_option_list_option_highlighted(self) -> None:
         self.check()
 
     def on_option_list_option_selected(self) -> None:
-        self.submit(self._search.field)
+        self.action_take_preset()
 
     def on_descendant_focus(self) -> None:
         """The list is for choosing. After that its room goes to the rest of the form."""
@@ -76,11 +85,11 @@ class LaunchForm(Form):
             self._search.remove_class("open")
             self._search.field.value = self.values()["preset"]
 
-    def submit(self, field: Input) -> None:
-        if field is self._search.field:
-            self.fields["seeds"].focus()
-        else:
-            super().submit(field)
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "take_preset" or self.focused is self._search.field
+
+    def action_take_preset(self) -> None:
+        self.set_focus(self.fields["seeds"])
 
 
 def _describe_settings(preset: str) -> dict[str, Text]:

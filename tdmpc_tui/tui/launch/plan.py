@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-from functools import cache
 from pathlib import Path
 
 from ...config.presets import load_preset
@@ -15,13 +14,11 @@ from ...config.tasks import GYM_PREFIX
 from ...errors import InputError
 from ...runs.create import chosen_folder
 from ...runs.folder import CONFIG, Run
-from ...runs.resources import Limits, demand, this_machine
+from ..cluster import on_slurm, placement
 from ..forms import Plan, Values, assignments, options
 from ..text import counted, short_path
 
 MAX_SEEDS = 100
-
-_machine = cache(this_machine)
 
 
 def plan_launch(runs_folder: Path, values: Values) -> Plan:
@@ -33,7 +30,7 @@ def plan_launch(runs_folder: Path, values: Values) -> Plan:
     named = {"task": task, "steps": values["steps"], "device": values["device"]}
     given = {option: value or None for option, value in named.items()}
     config = resolve(preset or None, named_overrides(overrides, seed=max(seeds), **given))
-    demand(config, None, _machine(), Limits(), len(seeds))  # refuses a device that is not here
+    queue = placement(values)
 
     commands = []
     for seed in seeds:
@@ -41,8 +38,9 @@ def plan_launch(runs_folder: Path, values: Values) -> Plan:
         if name and chosen_folder(name, None) and os.path.lexists(runs_folder / name):
             raise InputError(f"The name '{name}' is taken.")
         chosen = options(preset=preset, **named, seed=seed, name=name, set=words)
-        commands.append(["train", *chosen, "--detach"])
-    summary = f"{counted(len(seeds), 'run')} of {config.task} for {config.steps:,} env steps."
+        commands.append(["train", *chosen, *queue])
+    summary = f"{counted(len(seeds), 'run')} of {config.task} for {config.steps:,} env steps"
+    summary += ", on Slurm." if on_slurm(values) else "."
     return Plan(f"{summary} {config.description}".strip(), commands)
 
 

@@ -1,8 +1,10 @@
-"""Ranges and ticks that fall on round numbers."""
+"""Axes whose ticks fall on round numbers and lie the same number of cells apart."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,61 +12,114 @@ from ...formatting import duration
 from ..text import figure
 
 _ROUND_ENDS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
-_ROUND_STEPS = (1, 2, 2.5, 5, 10)
-_ROUND_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200)
-_DAY = 86400
+# Each with the room that is worth wasting to avoid it.
+_ROUND_STEPS = {1: 1.0, 2: 1.0, 5: 1.0, 2.5: 1.03, 4: 1.08, 3: 1.12}
+_ROUND_SECONDS = (1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200, 10800)
+_HOUR, _DAY = 3600, 86400
+_LEAST_X_GAP = 7
 
 
 @dataclass(frozen=True)
 class Axis:
-    low: float
-    high: float
-    ticks: dict[float, str]
+    low: float  # at the centre of the first cell
+    unit: float  # what one cell spans
+    cells: int
+    ticks: dict[int, str]  # by cell
 
-    def share(self, value: np.ndarray | float) -> np.ndarray:
-        return (np.asarray(value) - self.low) / (self.high - self.low)
+    @property
+    def high(self) -> float:
+        return self.low + self.unit * (self.cells - 1)
+
+    def place(self, value: np.ndarray | float) -> np.ndarray:
+        """In cells from the centre of the first."""
+        return (np.asarray(value) - self.low) / self.unit
 
 
-def round_up(value: float, mantissas: Sequence[float] = _ROUND_ENDS) -> float:
+def round_up(value: float) -> float:
     power = 10.0 ** math.floor(math.log10(value))
-    return next(mantissa * power for mantissa in mantissas if mantissa * power >= value * 0.999999)
+    return next(end * power for end in _ROUND_ENDS if end * power >= value * 0.999999)
 
 
-def x_axis(low: float, high: float, intervals: int, by_time: bool) -> Axis:
-    least = max(1.0, (high - low) / max(1, intervals))
-    if not by_time:
-        ticks = _multiples(low, high, round_up(least, (1, 2, 5, 10)))
-        return Axis(low, high, _labelled(ticks, ticks))
-    days = _DAY * round_up(least / _DAY, (1, 2, 5, 10))
-    ticks = _multiples(low, high, next((s for s in _ROUND_SECONDS if s >= least), days))
-    return Axis(low, high, {tick: _brief(duration(tick)) for tick in ticks})
+@lru_cache(maxsize=32)
+def x_axis(low: float, high: float, cells: int, by_time: bool) -> Axis:
+    high = max(high, low + 1)
+    steps = {step: cost for step, cost in _round_steps(high - low) if step.is_integer()}
+    if by_time:
+        days = {
+            count * _DAY: 1.0
+            for count, _ in _round_steps((high - low) / _DAY)
+            if count.is_integer()
+        }
+        steps = dict.fromkeys((*_ROUND_SECONDS, 6 * _HOUR, 12 * _HOUR), 1.0) | days
+    gap = min(20, max(_LEAST_X_GAP + 2, cells // 6))
+    low, unit, ticks = _fit(low, high, cells, steps, _LEAST_X_GAP, gap, slack=0.0)
+    values = list(ticks.values())
+    labels = [_brief(duration(value)) for value in values] if by_time else _labels(values)
+    return Axis(low, unit, cells, dict(zip(ticks, labels, strict=True)))
 
 
-def y_axis(low: float, high: float, intervals: int, log: bool) -> Axis:
-    """A range widened to whole ticks, so that it seldom moves. With `log`, it holds exponents."""
+def y_axis(low: float, high: float, cells: int, log: bool) -> Axis:
+    """With `log`, it holds exponents."""
     if high - low <= max(abs(high), 1e-20) * 1e-6:
         margin = 0.5 if log else abs(high) / 10 if abs(high) > 1e-20 else 1.0
         low, high = (low - margin if low or log else low), high + margin
-    step = round_up((high - low) / max(1, intervals), _ROUND_STEPS)
-    if log and high - low > 1:
-        step = math.ceil(step)
-    low, high = math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step
-    ticks = _multiples(low, high, step)
-    return Axis(low, high, _labelled(ticks, [10**tick for tick in ticks] if log else ticks))
+    steps = dict(_round_steps(high - low))
+    if log and high - low > 1.5:
+        steps = {step: cost for step, cost in steps.items() if step.is_integer()}
+    least, gap = 1 + (cells > 4), min(4, max(2, round(cells**0.5)))
+    low, unit, ticks = _fit(low, high, cells, steps, least, gap, slack=0.375)
+    labels = _labels([10**tick if log else tick for tick in ticks.values()])
+    return Axis(low, unit, cells, dict(zip(ticks, labels, strict=True)))
 
 
-def _multiples(low: float, high: float, step: float) -> list[float]:
-    first, last = math.ceil(low / step - 1e-6), math.floor(high / step + 1e-6)
-    return [index * step for index in range(first, last + 1)]
+def _round_steps(span: float) -> Iterator[tuple[float, float]]:
+    power = math.floor(math.log10(span))
+    for exponent in range(power - 2, power + 2):
+        for mantissa, cost in _ROUND_STEPS.items():
+            yield float(f"{mantissa}e{exponent}"), cost
 
 
-def _labelled(ticks: list[float], values: list[float]) -> dict[float, str]:
-    """With as many digits as it takes to tell neighbours apart."""
+def _fit(
+    low: float,
+    high: float,
+    cells: int,
+    steps: dict[float, float],
+    least_gap: int,
+    best_gap: int,
+    slack: float,
+) -> tuple[float, float, dict[int, float]]:
+    """Return the low end, the unit and the ticks of the even axis that wastes the least room.
+
+    Values may lie `slack` cells beyond the centres of the end cells.
+    """
+    choices = []
+    for step, cost in steps.items():
+        widest = int(step * (cells - 1 + 2 * slack) / (high - low) + 1e-6)
+        for gap in range(min(widest, cells - 1), least_gap - 1, -1):
+            unit = step / gap
+            first = math.floor(low / unit + slack + 1e-6)
+            ticks = range(-first % gap, cells, gap)
+            if first + cells - 1 + slack + 1e-6 >= high / unit and len(ticks) > 1:
+                waste = unit * cost * (1 + 0.12 * abs(math.log(gap / best_gap)))
+                choices.append((waste, first, unit, list(ticks)))
+                break
+    if not choices:
+        return low, (high - low) / max(1, cells - 1), {cells - 1: high, 0: low}
+    _, first, unit, places = min(choices)
+    return first * unit, unit, {cell: (first + cell) * unit for cell in places}
+
+
+def _labels(values: Sequence[float]) -> list[str]:
+    """With as many digits as it takes for each to be exact, as seen from its neighbour."""
+    errors = [abs(b - a) / 20 for a, b in pairwise(values)]
     for digits in range(3, 10):
-        labels = [figure(value, digits) for value in values]
-        if len(set(labels)) == len(labels):
+        rounded = (float(f"{value:.{digits}g}") for value in values)
+        if all(
+            abs(x - value) <= most
+            for x, value, most in zip(rounded, values, errors[:1] + errors, strict=False)
+        ):
             break
-    return dict(zip(ticks, labels, strict=True))
+    return [figure(value, digits) for value in values]
 
 
 def _brief(time: str) -> str:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .axes import Axis
-from .chart import Line
-
-LARGEST = 1e30  # beyond it, sums and ranges could overflow
+from .canvas import DOTS_ACROSS
+from .chart import LARGEST, Line
 
 
 @dataclass(frozen=True)
@@ -21,40 +20,35 @@ class Trace:
         return np.concatenate([self.y, *(self.band or ())])
 
 
-def trace(line: Line, axis: Axis, columns: int, smoothing: float, log: bool) -> Trace:
+def trace(line: Line, axis: Axis, span: tuple[float, float], smoothing: float, log: bool) -> Trace:
     """Points that share a column become their mean. Those that cannot be drawn are left out."""
     rows = np.stack([line.x, line.y, *(line.band or ())])  # [x, y and the band's edges; points]
     rows = rows[:, np.isfinite(rows).all(axis=0) & ((line.y > 0) | (not log))]
     rows = rows.clip(-LARGEST, LARGEST)
-    if not rows.size:
-        return Trace(rows[0], rows[1], None, np.zeros(0, bool))
+    low, high = span
+    if not rows.size or rows[0, -1] < low or rows[0, 0] > high:
+        return Trace(np.empty(0), np.empty(0), None, np.zeros(0, bool))
 
-    # One more column on each side gathers the nearest points that are out of view.
-    place = np.floor(axis.share(rows[0]).clip(-1, 2) * (columns - 1) + 0.5).clip(-1, columns) + 1
-    before, after = rows[0] < axis.low, rows[0] > axis.high
-    place[before], place[after] = 0, columns + 1
-    near = ~(before | after)
-    if before.any():
-        near |= rows[0] == rows[0, before].max()
-    if after.any():
-        near |= rows[0] == rows[0, after].min()
-    column = place[near].astype(int)
-    counts = np.bincount(column)
-    used = counts > 0
-    means = np.stack([np.bincount(column, row)[used] for row in rows[:, near]]) / counts[used]
+    # The nearest point out of view on each side gives the line's slope at the edge.
+    start, stop = rows[0].searchsorted(low), rows[0].searchsorted(high, "right")
+    rows = rows[:, max(0, start - 1) : stop + 1]
+    column = np.round(axis.place(rows[0]) * DOTS_ACROSS)
+    column[rows[0] < low], column[rows[0] > high] = -np.inf, np.inf
+    firsts = np.flatnonzero(np.append(True, column[1:] != column[:-1]))
+    counts = np.diff(firsts, append=len(column))
+    means = np.add.reduceat(rows, firsts, axis=1) / counts
 
     if smoothing:
         # A Gaussian on both sides, so that the curve does not lag as a moving average would.
-        distance = axis.share(means[0])[:, None] - axis.share(means[0])
-        weights = np.exp(-0.5 * (distance / smoothing) ** 2) * counts[used]
+        distance = (means[0][:, None] - means[0]) / (high - low)
+        weights = np.exp(-0.5 * (distance / smoothing) ** 2) * counts
         means[1:] = np.einsum("rj,ij->ri", means[1:], weights) / weights.sum(axis=1)
+    else:
+        means[:, -1] = rows[:, -1]  # the line ends on the value that the legend gives
     if log:
         floor = max(means[1].min() / 10, 1 / LARGEST)  # a band's lower edge may be below zero
         means[1:] = np.log10(means[1:].clip(floor))
 
-    x = means[0].clip(axis.low, axis.high)
-    in_view = means[0, -1] >= axis.low and means[0, 0] <= axis.high
-    shown = slice(None if in_view else 0)
-    y, *band = (np.interp(x, means[0], row)[shown] for row in means[1:])
-    logged = np.isclose(x, means[0], rtol=1e-12)
-    return Trace(x[shown], y, (band[0], band[1]) if band else None, logged[shown])
+    x = means[0].clip(low, high)
+    y, *band = (np.interp(x, means[0], row) for row in means[1:])
+    return Trace(x, y, (band[0], band[1]) if band else None, x == means[0])

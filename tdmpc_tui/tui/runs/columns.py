@@ -1,109 +1,150 @@
 """The table's columns: what each shows, how it sorts, and which go first in a narrow window."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from ...formatting import duration
-from ..text import bar, figure, plain, sparkline
-from ..theme import BLUE, MUTED, STATES
+from ..text import bar, figure, shortened, sparkline
+from ..theme import BLUE, MUTED, STATES, YELLOW
 from .watcher import TREND_POINTS, Row
 
 GAP = 1
-_MIN_NAME_WIDTH, _ROOMY_NAME_WIDTH = 8, 20
+_MIN_NAME_WIDTH, _FAIR_NAME_WIDTH, _ROOMY_NAME_WIDTH = 8, 19, 40
+_STATE_RANKS = {state: rank for rank, state in enumerate(STATES)}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     title: str
-    width: int
-    cell: Callable[[Row], Text]
+    width: int  # for text, the most
+    cell: Callable[[Row, int], Text]  # in so many cells
     key: Callable[[Row], Any]  # None sorts last either way
     right: bool = False  # figures are aligned right, and sort from the largest
+    text: Callable[[Row], str] | None = None  # if it is only as wide as its widest cell
 
 
-def _state(row: Row) -> Text:
+def _state(row: Row, width: int) -> Text:
     status = row.status
-    symbol, colour = STATES[status.state]
-    passing = status.state == "running" and status.phase not in ("", "training")
-    return Text(f"{symbol} {status.phase if passing else status.state}", colour)
+    symbol, colour = STATES[state := status.shown_state]
+    passing = state == "running" and status.phase not in ("", "training")
+    word = (status.phase if passing else state)[: width - 2]
+    return Text.assemble((f"{symbol} {word}", colour), ("≈" * bool(status.inexact), YELLOW))
 
 
-def _progress(row: Row) -> Text:
-    return bar(row.progress, 6, STATES[row.status.state][1]) + f"{int(row.progress * 100):4}%"
+def _progress(row: Row, width: int) -> Text:
+    colour = STATES[row.status.shown_state][1]
+    return bar(row.progress, width - 5, colour) + f"{int(row.progress * 100):4}%"
 
 
-def _number(title: str, width: int, field: str, show: Callable[[Any], str] = figure) -> Column:
+def _fitted(value: float, width: int) -> str:
+    """A figure gives up digits, and never its exponent."""
+    forms = [figure(value, digits) for digits in (3, 2, 1)]
+    return next((form for form in forms if len(form) <= width), forms[-1])
+
+
+def _number(
+    title: str, width: int, field: str, show: Callable[[Any, int], str] = _fitted
+) -> Column:
     value = attrgetter(field)
 
-    def cell(row: Row) -> Text:
-        return Text("-", MUTED) if value(row) is None else Text(show(value(row)))
+    def cell(row: Row, width: int) -> Text:
+        if value(row) is None:
+            return Text("-", MUTED)
+        if row.status.eval_failed and field in ("eval_return", "success"):
+            return Text("!" + show(value(row), width - 1), YELLOW)
+        return Text(show(value(row), width))
 
     return Column(title, width, cell, value, right=True)
 
 
 def _label(title: str, width: int, value: Callable[[Row], str]) -> Column:
-    return Column(title, width, lambda row: plain(value(row), MUTED), value)
+    def cell(row: Row, width: int) -> Text:
+        return Text(shortened(value(row), width), MUTED)
+
+    return Column(title, width, cell, lambda row: value(row) or None, text=value)
 
 
-NAME = Column("Run", 0, lambda row: plain(row.name), lambda row: row.name.casefold())
-STATE = Column(
-    "State",
-    12,
-    _state,
-    lambda row: (list(STATES).index(row.status.state), -row.status.created),
+NAME = Column(
+    "Run", 0, lambda row, width: Text(shortened(row.name, width)), lambda row: row.name.casefold()
 )
-_PROGRESS = Column("Progress", 11, _progress, lambda row: row.progress)
+STATE = Column(
+    "State", 11, _state, lambda row: (_STATE_RANKS[row.status.shown_state], -row.status.created)
+)
+_TASK = _label("Task", 26, attrgetter("task"))
+_PROGRESS = Column("Progress", 10, _progress, attrgetter("progress"))
 _STEPS = Column(
     "Env steps",
     11,
-    lambda row: Text(f"{figure(row.status.env_step)}/{figure(row.status.steps)}"),
-    lambda row: row.status.env_step,
+    lambda row, _: Text(f"{figure(row.status.env_step)}/{figure(row.status.steps)}"),
+    attrgetter("status.env_step"),
     right=True,
 )
-_ETA = _number("ETA", 6, "status.eta", duration)
-_SPEED = _number("Step/s", 7, "status.speed")
-_RETURN = _number("Return", 7, "score")
-_EVAL = _number("Eval", 6, "status.eval_return")
-_TIME = _number("Time", 7, "status.seconds", duration)
-_SEED = _number("Seed", 5, "status.seed", str)
+_ETA = _number("ETA", 6, "eta", lambda seconds, _: duration(seconds))
+_SPEED = _number("Step/s", 7, "speed")
+_RETURN = _number("Return", 7, "train_return")
+_EVAL = _number("Eval", 7, "eval_return")
+_SUCCESS = _number("Success", 8, "success", lambda share, _: f"{share:.0%}")
+_TIME = _number("Time", 6, "status.seconds", lambda seconds, _: duration(seconds))
+_SEED = Column(
+    "Seed",
+    10,
+    lambda row, _: Text(str(row.status.seed)),
+    attrgetter("status.seed"),
+    text=lambda row: str(row.status.seed),
+)
 _TREND = Column(
     "Trend",
-    TREND_POINTS,
-    lambda row: Text(sparkline(row.trend), BLUE),
-    lambda row: row.trend[0] - row.trend[-1] if row.trend else None,
+    TREND_POINTS + 1,
+    lambda row, _: Text(sparkline(row.trend), BLUE),
+    lambda row: row.trend[-1] - row.trend[0] if row.trend else None,
+    right=True,
 )
-_PRESET = _label("Preset", 24, lambda row: row.status.preset)
+_PRESET = _label(
+    "Preset", 24, lambda row: "" if row.status.preset == row.status.task else row.status.preset
+)
 _DEVICE = _label("Device", 7, lambda row: row.status.runtime.device if row.status.runtime else "")
-_HOST = _label("Host", 14, lambda row: row.status.host)
+_HOST = _label("Host", 14, attrgetter("status.host"))
 
 COLUMNS = (
-    *(NAME, STATE, _PROGRESS, _STEPS, _ETA, _SPEED, _RETURN, _EVAL, _TREND),
-    *(_TIME, _SEED, _PRESET, _DEVICE, _HOST),
+    *(NAME, _TASK, _SEED, STATE, _PROGRESS, _STEPS, _ETA, _SPEED, _RETURN, _EVAL, _SUCCESS, _TREND),
+    *(_TIME, _PRESET, _DEVICE, _HOST),
 )
-_ESSENTIAL = (STATE, _RETURN, _PROGRESS, _ETA, _TREND, _SPEED)
-_EXTRA = (_EVAL, _STEPS, _TIME, _SEED, _PRESET, _DEVICE, _HOST)
+_ESSENTIAL = (STATE, _EVAL, _SUCCESS, _PROGRESS, _RETURN, _ETA, _TREND)
+_EXTRA = (_SPEED, _STEPS, _TIME, _SEED, _PRESET, _DEVICE, _HOST)
+_NARROW_TASK = 14
 
 
-def fit(width: int, longest_name: int) -> dict[Column, int]:
-    """The columns that fit, in order, with their widths. Names take what is left."""
+def fit(width: int, rows: Sequence[Row]) -> dict[Column, int]:
+    """The columns that say something and fit, in order, with their widths."""
+    longest_name = max(map(cell_len, [f"{NAME.title} ", *(row.name for row in rows)]))
+    ranked = [*_ESSENTIAL, *_EXTRA]
+    # Names that spell out their tasks leave the room to others.
+    ranked.insert(len(_ESSENTIAL) + 2 if all(row.task in row.name for row in rows) else 4, _TASK)
     chosen: dict[Column, int] = {}
-    for column in (*_ESSENTIAL, *_EXTRA):
-        if column is STATE:
-            for_names = _MIN_NAME_WIDTH
-        elif column in _ESSENTIAL:
-            for_names = min(longest_name, _ROOMY_NAME_WIDTH - 4)
-        else:
-            for_names = min(longest_name, _ROOMY_NAME_WIDTH * 2)
-        if width - column.width - GAP < for_names:
-            break
-        chosen[column] = column.width
-        width -= column.width + GAP
-    padding = min(2, max(0, width - longest_name) // (len(chosen) + 1))
-    width -= padding * len(chosen)
-    widths = {column: column.width + padding for column in chosen}
-    widths[NAME] = max(1, min(width, longest_name + _ROOMY_NAME_WIDTH))
-    return {column: widths[column] for column in COLUMNS if column in widths}
+    for column in ranked:
+        if column is not _TREND and all(column.key(row) is None for row in rows):
+            continue
+        wanted = min(_content_width(column, rows), _NARROW_TASK if column is _TASK else width)
+        for_names = min(longest_name, _ROOMY_NAME_WIDTH if column in _EXTRA else _FAIR_NAME_WIDTH)
+        if width - wanted - GAP >= (_MIN_NAME_WIDTH if column is STATE else for_names):
+            chosen[column] = wanted
+            width -= wanted + GAP
+    chosen[NAME] = max(1, min(width, longest_name))
+    width -= chosen[NAME]
+    for column, most in ((_TASK, _content_width(_TASK, rows)), (STATE, 13), (_PROGRESS, 15)):
+        if column in chosen:
+            more = max(0, min(width, most - chosen[column]))
+            chosen[column], width = chosen[column] + more, width - more
+    padding = min(2, max(0, width) // len(chosen))
+    return {column: chosen[column] + padding for column in COLUMNS if column in chosen}
+
+
+def _content_width(column: Column, rows: Sequence[Row]) -> int:
+    if column.text is None:
+        return column.width
+    return min(column.width, max(map(cell_len, {f"{column.title} ", *map(column.text, rows)})))

@@ -5,11 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ...errors import InputError
+from ...runs.evaluations import SavedEvaluation, evaluations_path, read_evaluations
 from ...runs.folder import CONFIG, Run
 from ...runs.metrics import Curve, MetricsReader
 from .watcher import Stamp, stamp
 
 if TYPE_CHECKING:
+    from ...analysis.grouping import Experiment
     from ...config.schema import Config
 
 _MAX_POINTS = 20_000
@@ -19,11 +21,16 @@ _SLICE_BYTES = 32_000  # a few milliseconds' work, so that keys never wait for a
 class Record:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.config: Config | None = None
+        self.experiment: Experiment | None = None
+        self.evaluations: list[SavedEvaluation] = []
         self.config_error = ""
-        self._config_stamp: Stamp | bool = False
+        self._config_stamps: object = None
         self._metrics_stamp: Stamp | bool = False  # as of when all of it had been read
         self._metrics = MetricsReader(run.metrics_path, _MAX_POINTS)
+
+    @property
+    def config(self) -> Config | None:
+        return self.experiment.config if self.experiment else None
 
     @property
     def curves(self) -> dict[str, Curve]:
@@ -35,19 +42,22 @@ class Record:
 
     @property
     def revision(self) -> object:
-        return self, self._metrics.revision, self._config_stamp
+        return self, self._metrics.revision, self._config_stamps
 
     def is_current(self) -> bool:
-        stamps = stamp(self.run.path / CONFIG), stamp(self.run.metrics_path)
-        return stamps == (self._config_stamp, self._metrics_stamp)
+        stamps = self._stamps(), stamp(self.run.metrics_path)
+        return stamps == (self._config_stamps, self._metrics_stamp)
 
     def read_config(self) -> None:
-        if (current := stamp(self.run.path / CONFIG)) != self._config_stamp:
-            self._config_stamp = current
+        """Read the config and the saved evaluations, if either has changed."""
+        from ...analysis.grouping import Experiment  # the first paint skips the config schema
+
+        if (current := self._stamps()) != self._config_stamps:
+            self._config_stamps, self.evaluations = current, read_evaluations(self.run)
             try:
-                self.config, self.config_error = self.run.config(), ""
+                self.experiment, self.config_error = Experiment(self.run.config()), ""
             except InputError as error:
-                self.config, self.config_error = None, str(error)
+                self.experiment, self.config_error = None, str(error)
 
     def read_on(self) -> bool:
         """Read a little more, and say whether more remains."""
@@ -55,3 +65,6 @@ class Record:
         self._metrics.poll(_SLICE_BYTES)
         self._metrics_stamp = before if self.share_read == 1 else False
         return self.share_read < 1
+
+    def _stamps(self) -> tuple[Stamp, Stamp]:
+        return stamp(self.run.path / CONFIG), stamp(evaluations_path(self.run))

@@ -2,22 +2,20 @@
 
 from typing import ClassVar
 
-from rich.cells import cell_len, set_cell_size
 from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.message import Message
+from textual.strip import Strip
 
 from ..lines import Lines
-from ..text import plain
 from ..theme import FAINT, HIGHLIGHT, MUTED, ORANGE
 from ..workspace import Workspace
-from .columns import GAP, NAME, STATE, Column, fit
+from .columns import GAP, STATE, Column, fit
 from .watcher import Row
 
 _GUTTER, _SCROLLBAR = 2, 1
-_NAME_TAIL = 6
 
 
 class RunTable(Lines, can_focus=True):
@@ -37,22 +35,21 @@ class RunTable(Lines, can_focus=True):
         self.listed: list[Row] = []
         self.words: list[str] = []
         self.order, self._reversed = STATE, False
-        self._cursor = self._top = self._longest_name = 0
+        self._cursor = self._top = self._drawn_width = 0
+        self._fitted_to: object = None
         self._widths: dict[Column, int] = {}
-        self._drawn: dict[tuple[Row, bool, bool], Text] = {}
+        self._drawn: dict[tuple[Row, bool, bool], Strip] = {}
 
     def relist(self) -> None:
         """Filter and sort the workspace's rows, keeping the cursor on its run."""
         rows = [row for row in self.workspace.rows.values() if self._matches(row)]
-        key = self.order.key
-        self.listed = sorted(
-            (row for row in rows if key(row) is not None),
-            key=key,
-            reverse=self._descending,
-        ) + [row for row in rows if key(row) is None]
-        self._longest_name = max((cell_len(row.name) for row in rows), default=0)
+        keys = dict(zip(rows, map(self.order.key, rows), strict=True))
+        known = [row for row in rows if keys[row] is not None]
+        self.listed = sorted(known, key=keys.__getitem__, reverse=self._descending)
+        self.listed += [row for row in rows if keys[row] is None]
+        self._fitted_to = None
         selected = self.workspace.selected
-        places = (i for i, row in enumerate(self.listed) if selected and row.run == selected.run)
+        places = (i for i, row in enumerate(self.listed) if selected and row.name == selected.name)
         self._select(next(places, self._cursor))
 
     def move(self, rows: int) -> None:
@@ -95,10 +92,11 @@ class RunTable(Lines, can_focus=True):
     def on_mouse_scroll_up(self) -> None:
         self.move(-1)
 
-    def draw(self, width: int, height: int) -> list[Text]:
-        widths = fit(width - _GUTTER - _SCROLLBAR, max(self._longest_name, len(NAME.title) + 1))
-        if widths != self._widths:
-            self._widths, self._drawn = widths, {}
+    def draw(self, width: int, height: int) -> list[Text | Strip]:
+        if self._fitted_to != width:
+            self._fitted_to, widths = width, fit(width - _GUTTER - _SCROLLBAR, self.listed)
+            if widths != self._widths or width != self._drawn_width:
+                self._widths, self._drawn, self._drawn_width = widths, {}, width
         header = [self._header()] if height > 1 else []
         if not self.listed:
             return [*header, Text("  No run matches the filter.", MUTED)]
@@ -110,12 +108,8 @@ class RunTable(Lines, can_focus=True):
             for index, row in enumerate(self.listed[self._top : self._top + room], self._top)
         ]
         self._drawn = {look: self._drawn.get(look) or self._line(*look) for look in looks}
-        lines = []
-        for place, look in enumerate(looks):
-            line = self._drawn[look].copy()
-            line.truncate(width - _SCROLLBAR, pad=True)
-            lines.append(Text.assemble(line, self._scrollbar(place, room)))
-        return header + lines
+        bars = (self.fitted(self._scrollbar(place, room), _SCROLLBAR) for place in range(room))
+        return [*header, *map(Strip.join, zip(self._drawn.values(), bars, strict=False))]
 
     @property
     def _descending(self) -> bool:
@@ -125,8 +119,8 @@ class RunTable(Lines, can_focus=True):
         if not self.words:
             return True
         status = row.status
-        facts = f"{row.name} {status.state} {status.preset} {status.task} {status.host}".casefold()
-        return all(word in facts for word in self.words)
+        facts = " ".join([row.name, status.shown_state, status.preset, status.task, status.host])
+        return all(word in facts.casefold() for word in self.words)
 
     def _select(self, index: int) -> None:
         before = self.workspace.selected
@@ -144,16 +138,17 @@ class RunTable(Lines, can_focus=True):
         ]
         return Text.assemble(" " * _GUTTER, Text(" " * GAP).join(titles), style=f"bold {MUTED}")
 
-    def _line(self, row: Row, selected: bool, marked: bool) -> Text:
+    def _line(self, row: Row, selected: bool, marked: bool) -> Strip:
         cells = [
-            _aligned(_name(row, width) if column is NAME else column.cell(row), column, width)
+            _aligned(column.cell(row, width), column, width)
             for column, width in self._widths.items()
         ]
         gutter = Text.assemble("▶" if selected else " ", ("*" if marked else " ", f"bold {ORANGE}"))
         line = Text.assemble(gutter, Text(" " * GAP).join(cells))
         if selected:
             line.style = Style(bold=True, bgcolor=HIGHLIGHT, reverse=self.app.no_color)
-        return line
+        line.truncate(self._drawn_width - _SCROLLBAR, pad=True)
+        return self.fitted(line, self._drawn_width - _SCROLLBAR)
 
     def _scrollbar(self, place: int, room: int) -> Text:
         if (hidden := len(self.listed) - room) <= 0:
@@ -162,16 +157,9 @@ class RunTable(Lines, can_focus=True):
         return Text("┃", MUTED) if on_thumb else Text("│", FAINT)
 
 
-def _name(row: Row, width: int) -> Text:
-    """A long name loses its middle, since seeds differ at the end."""
-    name = plain(row.name).plain
-    if cell_len(name) <= width or width < 2 * _NAME_TAIL:
-        return Text(name)
-    tail = "…" + name[-_NAME_TAIL:]
-    return Text(set_cell_size(name, max(0, width - cell_len(tail))) + tail)
-
-
 def _aligned(cell: Text, column: Column, width: int) -> Text:
     cell.truncate(width, overflow="ellipsis")
+    if column.right and width > max(column.width, cell.cell_len):
+        cell.pad_right(1)  # clear of any text in the next column
     cell.align("right" if column.right else "left", width)
     return cell

@@ -1,29 +1,32 @@
 """Keeping up with every run under a folder, reading only what has changed."""
 
+import os
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from math import ceil, isfinite
 from pathlib import Path
 
-from ...agents.settings import RETURN_PANEL
 from ...config.tasks import GOAL_TASKS
 from ...formatting import printable
-from ...runs.folder import STATUS, Run, runs_under
+from ...runs.folder import STATUS, Run, is_run, runs_under
 from ...runs.metrics import Curve, read_metrics, sample_metric
 from ...runs.status import Status
+from ..text import counted
 
 TREND_POINTS = 12
 _SECONDS_BETWEEN_SEARCHES = 3.0
+_IDLE_RUNS_PER_SCAN = 200  # of those that are not running, which take turns
 _LOG_BYTES = 64_000
 
 Stamp = tuple[int, int, int] | None
 
 
-def stamp(path: Path) -> Stamp:
+def stamp(path: Path | str) -> Stamp:
     """Something that changes whenever the file does."""
     try:
-        stat = path.stat()
+        stat = os.stat(path)  # noqa: PTH116
     except OSError:
         return None
     return stat.st_ino, stat.st_mtime_ns, stat.st_size
@@ -36,10 +39,8 @@ class Row:
     run: Run
     name: str  # its path under the watched folder
     status: Status
-    trend: list[float]
-    status_path: Path
     status_stamp: Stamp
-    metrics_stamp: Stamp
+    metrics_stamp: Stamp  # only while it is running
 
     @property
     def live(self) -> bool:
@@ -50,56 +51,114 @@ class Row:
         return self.status.state in ("failed", "crashed")
 
     @property
-    def score(self) -> float | None:
-        """The latest training return or, since a goal task has no reward, its success rate."""
+    def version(self) -> object:
+        """It changes with the run's metrics and state, but not with its heartbeat."""
+        return self.metrics_stamp or self.status_stamp, self.status.shown_state
+
+    @property
+    def task(self) -> str:
+        return self.status.task.rpartition(":")[2]
+
+    @property
+    def train_return(self) -> float | None:
+        return None if self.status.task in GOAL_TASKS else self.status.train_return
+
+    @property
+    def eval_return(self) -> float | None:
+        return None if self.status.task in GOAL_TASKS else self.status.eval_return
+
+    @property
+    def success(self) -> float | None:
+        """In the latest evaluation. A goal task has no reward, and logs it as its return."""
         status = self.status
-        return status.eval_return if status.task in GOAL_TASKS else status.train_return
+        return status.eval_return if status.task in GOAL_TASKS else status.eval_success_rate
+
+    @property
+    def speed(self) -> float | None:
+        return self.status.speed if self.status.shown_state == "running" else None
+
+    @property
+    def eta(self) -> float | None:
+        return self.status.eta if self.status.shown_state == "running" else None
 
     @property
     def progress(self) -> float:
         return min(1.0, self.status.env_step / self.status.steps) if self.status.steps > 0 else 0.0
 
+    @property
+    def trend(self) -> list[float]:
+        """Read only for the rows that are drawn."""
+        return _trend(self.run, self.status.task in GOAL_TASKS, self.version)
+
 
 class Watcher:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._runs: list[Run] = []
+        self._runs: dict[str, Run] = {}  # by path
         self._rows: dict[Run, Row] = {}
-        self._next_search = 0.0
+        self._next_search, self._turn = 0.0, 0
 
     def scan(self, search: bool = False) -> dict[Run, Row]:
-        """Every run's row. New runs are looked for every few seconds, or now with `search`."""
+        """Return every run's row, in the same dict as last time if none has changed.
+
+        New runs are looked for every few seconds, and idle ones checked in turns. With `search`,
+        all of it is done now.
+        """
+        before = self._rows
         if search or time.monotonic() >= self._next_search:
             self._next_search = time.monotonic() + _SECONDS_BETWEEN_SEARCHES
-            self._runs = runs_under(self._root)
-        rows = (self._current(run) for run in self._runs)
-        self._rows = {row.run: row for row in rows if row}
+            found = runs_under(self._root) if is_run(self._root) else self._under(str(self._root))
+            self._runs = {os.fspath(run): run for run in found}
+        turns = 1 if search else max(1, ceil(len(self._runs) / _IDLE_RUNS_PER_SCAN))
+        self._turn += 1
+        rows = {}
+        for index, (path, run) in enumerate(self._runs.items(), self._turn):
+            row = before.get(run)
+            if row is None or row.status.state == "running" or index % turns == 0:
+                row = self._current(path, run, row)
+            if row:
+                rows[run] = row
+        if list(rows.values()) != list(before.values()):
+            self._rows = rows
         return self._rows
 
-    def _current(self, run: Run) -> Row | None:
-        row = self._rows.get(run)
-        status_path = row.status_path if row else run.path / STATUS
-        status_stamp = stamp(status_path)
-        if status_stamp is None and stamp(run.path) is None:
+    def _under(self, folder: str) -> Iterator[Run]:
+        """As `runs_under`, but without looking into the runs that are known."""
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError:
+            return
+        for entry in entries:
+            if entry.path in self._runs:
+                yield self._runs[entry.path]
+            elif entry.name.startswith("."):
+                continue
+            elif is_run(path := Path(entry.path)):
+                yield Run(path)
+            elif entry.is_dir(follow_symlinks=False):
+                yield from self._under(entry.path)
+
+    def _current(self, path: str, run: Run, row: Row | None) -> Row | None:
+        status_stamp = stamp(f"{path}/{STATUS}")
+        if status_stamp is None and not is_run(run.path):
             return None
-        unchanged = row is not None and row.status_stamp == status_stamp
         # A running one can die, and a silent one on another host can speak again.
-        if row and unchanged and row.status.state != "running":
+        if row and row.status_stamp == status_stamp and row.status.state != "running":
             return row
-        status, metrics_stamp = run.status(), stamp(run.metrics_path)
-        if row and row.metrics_stamp == metrics_stamp:
-            return replace(row, status=status, status_stamp=status_stamp)
-        name = run.name if run.path == self._root else str(run.path.relative_to(self._root))
-        trend = _trend(run, status)
-        return Row(run, name, status, trend, status_path, status_stamp, metrics_stamp)
+        status = run.status()
+        name = (
+            run.name if run.path == self._root else path.removeprefix(str(self._root)).lstrip("/")
+        )
+        metrics_stamp = stamp(run.metrics_path) if status.state == "running" else None
+        return Row(run, name, status, status_stamp, metrics_stamp)
 
 
-def _trend(run: Run, status: Status) -> list[float]:
-    trained, evaluated = (series.tag for series in RETURN_PANEL.series)
-    if status.task not in GOAL_TASKS:
-        return sample_metric(run.metrics_path, trained, TREND_POINTS)
+@lru_cache(maxsize=4096)
+def _trend(run: Run, has_goals: bool, version: object) -> list[float]:
+    if not has_goals:
+        return sample_metric(run.metrics_path, "train/return", TREND_POINTS)
     # Evaluations are too far apart for samples of the file to find them.
-    values = read_metrics(run.metrics_path, evaluated).get(evaluated, Curve()).values
+    values = read_metrics(run.metrics_path, "eval/return").get("eval/return", Curve()).values
     newest_first = values[:: -ceil(len(values) / TREND_POINTS) or 1]
     return [value for value in reversed(newest_first) if isfinite(value)]
 
@@ -119,5 +178,18 @@ def why_broken(row: Row) -> str:
     return row.status.error or "It died without a word, as when killed or out of memory."
 
 
+def cautions(row: Row) -> list[str]:
+    """What is amiss with a run that has not broken."""
+    status, found = row.status, []
+    if status.shown_state == "stalled":
+        found.append("Stalled: it has made no progress for long. Stopped twice, it ends unsaved.")
+    if status.eval_failed:
+        episodes = counted(status.eval_failed, "episode")
+        found.append(f"! {episodes} of the latest evaluation failed. Each counts what it earned.")
+    if status.inexact:
+        found.append(f"≈ Not resumed exactly: {status.inexact}")
+    return found
+
+
 def named(rows: Sequence[Row]) -> str:
-    return rows[0].name if len(rows) == 1 else f"{len(rows)} runs"
+    return rows[0].name if len(rows) == 1 else counted(len(rows), "run")

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +11,18 @@ from textual.app import App
 
 from ...errors import InputError, RunError
 from ...runs import control
+from ...runs.evaluations import SavedEvaluation
 from ...runs.folder import Run
+from ..cluster import cluster_values
 from ..commands import run_commands
 from ..dialogs import Confirm
-from ..forms import Values
+from ..evaluations import scores
+from ..forms import Form, Plan, Values
 from ..launch.form import LaunchForm
 from ..launch.plan import clone_values
 from ..notices import announce
 from ..runs.watcher import Row, named
-from ..text import counted, figure, short_path
+from ..text import counted, short_path
 from ..workspace import Workspace
 from .forms import evaluation_form, resume_form, video_form
 
@@ -43,6 +46,9 @@ class Actions:
     async def stop(self) -> None:
         rows = self._targets(lambda row: row.live, "running or queued")
         question = f"{_listed(rows)}\n\nA checkpoint is saved first, so nothing is lost."
+        if any(row.status.stalled for row in rows):
+            question = f"{_listed(rows)}\n\nA stalled run may not be able to save. Stopped a "
+            question += "second time, it ends at once, and resumes from its last checkpoint."
         if await self._app.push_screen_wait(Confirm(f"Stop {named(rows)}?", question, "Stop")):
             # Waiting runs go first, or they would start in the places that the others free.
             rows.sort(key=lambda row: row.status.state != "queued")
@@ -51,7 +57,7 @@ class Actions:
 
     async def resume(self) -> None:
         rows = self._targets(lambda row: not row.live, "stopped, finished or failed")
-        if plan := await self._app.push_screen_wait(resume_form(rows)):
+        if plan := await self._ask(resume_form(rows, self._workspace.preferences.cluster)):
             await self._run(f"resuming {named(rows)}", plan.commands, keep_going=True)
 
     async def delete(self) -> None:
@@ -68,19 +74,19 @@ class Actions:
         row = self._selected()
         if plan := await self._app.push_screen_wait(evaluation_form(row)):
             result = await self._run(f"evaluating {row.name}", plan.commands)
-            announce(self._app, self._workspace, f"Evaluated {row.name}", _score(result))
+            announce(self._app, self._workspace, f"Evaluated {row.name}", _score(result, row))
 
     async def render(self) -> None:
         row = self._selected()
         if plan := await self._app.push_screen_wait(video_form(row)):
             result = await self._run(f"rendering {row.name}", plan.commands)
-            message = f"{short_path(Path(result['video']))}\n{_score(result)}"
+            message = f"{short_path(Path(result['video']))}\n{_score(result, row)}"
             announce(self._app, self._workspace, f"Rendered {row.name}", message)
 
     async def _start(self, title: str, values: Values) -> None:
         workspace = self._workspace
-        form = LaunchForm(title, workspace.runs_folder, values)
-        if not (plan := await self._app.push_screen_wait(form)):
+        form = LaunchForm(title, workspace.runs_folder, {**workspace.preferences.cluster, **values})
+        if not (plan := await self._ask(form)):
             return
         # If the command refuses them, the next form opens with these values to mend.
         self._last_launch = form.values()
@@ -89,6 +95,16 @@ class Actions:
         message = short_path(Path(first["run_dir"]))
         message += f" and {len(plan.commands) - 1} more" * (len(plan.commands) > 1)
         announce(self._app, workspace, "Launched", message)
+
+    async def _ask(self, form: Form) -> Plan | None:
+        """Show a form that may have Slurm's fields, and remember those for the next."""
+        plan, preferences = await self._app.push_screen_wait(form), self._workspace.preferences
+        typed = {name: value for name, value in cluster_values(form.values()).items() if value}
+        if plan and "where" in form.fields and typed != preferences.cluster:
+            preferences.cluster = typed
+            with suppress(RunError):  # no reason not to start the runs
+                preferences.save("cluster")
+        return plan
 
     async def _run(self, job: str, commands: list[list[str]], keep_going: bool = False) -> Any:
         """The first command's result."""
@@ -140,8 +156,6 @@ def _listed(rows: Sequence[Row]) -> str:
     return names + f"\nand {len(rows) - _NAMES_LISTED} more" * (len(rows) > _NAMES_LISTED)
 
 
-def _score(result: dict[str, Any]) -> str:
-    return (
-        f"Return {figure(result['mean'])} ± {figure(result['std'], 2)} over "
-        f"{counted(len(result['returns']), 'episode')}, at {result['env_step']:,} env steps."
-    )
+def _score(result: dict[str, Any], row: Row) -> str:
+    evaluation = SavedEvaluation.model_validate(result)
+    return f"At {evaluation.env_step:,} env steps, {scores(evaluation, row.status.task)}."

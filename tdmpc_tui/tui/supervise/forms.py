@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 
-from ...config.resolve import named_overrides, override_for_acting, setting_names
+from ...config.resolve import named_overrides, override, override_for_acting, setting_names
 from ...config.schema import Config
 from ...config.tables import parse_value
 from ...config.tasks import is_game
 from ...errors import InputError
 from ...runs.checkpoints import choose
 from ...runs.create import resumed_config
+from ..cluster import cluster_fields, on_slurm, placement
 from ..forms import Form, LastWord, Plan, Values, assignments, options
 from ..inputs import Field
 from ..runs.watcher import Row, named
@@ -18,7 +19,7 @@ from ..text import counted, short_path
 _CHECKPOINTS = "latest, best or an env step"
 
 
-def resume_form(rows: Sequence[Row]) -> Form:
+def resume_form(rows: Sequence[Row], cluster: Values) -> Form:
     config, subject = rows[0].run.config(), named(rows)
     finished = all(row.status.state == "finished" for row in rows)
     verb = "Extend" if finished else "Resume"
@@ -28,6 +29,7 @@ def resume_form(rows: Sequence[Row]) -> Form:
         Field("steps", steps, "the new total, or else as before"),
         Field("device", hint="as before, or auto, cpu or cuda:N"),
         Field("overrides", hint="KEY=VALUE ...", suggester=keys),
+        *cluster_fields(cluster),
     ]
     return Form(f"{verb} {subject}", verb, fields, partial(_plan_resume, rows))
 
@@ -36,7 +38,7 @@ def _plan_resume(rows: Sequence[Row], values: Values) -> Plan:
     words, overrides = assignments(values["overrides"])
     steps, device = values["steps"], values["device"]
     overrides = named_overrides(overrides, steps=steps or None, device=device or None)
-    commands = []
+    commands, queue, where = [], placement(values), ", on Slurm" * on_slurm(values)
     for row in rows:
         config = resumed_config(row.run, row.status, overrides)
         if row.status.state == "finished" and config.steps <= row.status.env_step:
@@ -45,10 +47,10 @@ def _plan_resume(rows: Sequence[Row], values: Values) -> Plan:
                 "new total, so give more."
             )
         changes = options(steps=steps, device=device, set=words)
-        commands.append(["resume", _argument(row), *changes, "--detach"])
+        commands.append(["resume", _argument(row), *changes, *queue])
     if len(rows) > 1:
-        return Plan(f"{counted(len(rows), 'run')} will be queued.", commands)
-    return Plan(f"From {rows[0].status.env_step:,} to {config.steps:,} env steps.", commands)
+        return Plan(f"{counted(len(rows), 'run')} will be queued{where}.", commands)
+    return Plan(f"From {rows[0].status.env_step:,} to {config.steps:,} env steps{where}.", commands)
 
 
 def evaluation_form(row: Row) -> Form:
@@ -67,11 +69,12 @@ def video_form(row: Row) -> Form:
 def _acting_fields(config: Config) -> list[Field]:
     policies = ["default", *config.agent.POLICIES]
     fields = [
+        Field("seed", hint="the run's own, or another for other episodes"),
         Field("checkpoint", "latest", _CHECKPOINTS, LastWord(lambda: ("latest", "best"))),
         Field("policy", hint=", ".join(policies), suggester=LastWord(lambda: policies)),
     ]
     if is_game(config.task):
-        fields[1] = Field("opponent", config.eval.opponent, "random, perfect, mcts:N or a run")
+        fields[2] = Field("opponent", config.eval.opponent, "random, perfect, mcts:N or a run")
     return fields
 
 
@@ -80,7 +83,9 @@ def _plan(command: str, row: Row, config: Config, values: Values) -> Plan:
     episodes = parse_value(values["episodes"] or "1")
     chosen = {name: values.get(name) or None for name in ("policy", "opponent")}
     acting = override_for_acting(config, named_overrides({}, episodes=episodes, **chosen))
-    words = options(**{**values, "episodes": acting.eval.episodes})
+    seed = values["seed"] and override(config, {"seed": parse_value(values["seed"])}).seed
+    words = options(**{**values, "episodes": acting.eval.episodes, "seed": seed})
+    words += ["--save"] * (command == "eval")
     summary = (
         f"{counted(acting.eval.episodes, 'episode')} of the checkpoint at "
         f"{checkpoint.env_step:,} env steps."

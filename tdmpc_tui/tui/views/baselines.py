@@ -1,17 +1,21 @@
 """Other people's curves, from `--baseline`, as lines to draw behind the user's."""
 
-from collections.abc import Collection
 from functools import cache
 
 from ...analysis.curves import Axis, Group, band
+from ...analysis.naming import match_task
 from ..plots.chart import Line
 from ..workspace import Workspace
 
 
-def baseline_lines(workspace: Workspace, tasks: Collection[str]) -> list[Line]:
-    """Those that are for one of the tasks, or that name none."""
-    groups = [group for group in workspace.baselines if not group.task or group.task in tasks]
-    lines = [_mean(group, workspace.options.axis) for group in groups]
+def baseline_lines(workspace: Workspace, task: str, variant: str) -> list[Line]:
+    """Those that are known to be for this task. `--task` vouches for its variants."""
+    vouched = bool(workspace.task) and match_task(workspace.task, [task]) == task
+    lines = [
+        _mean(group, workspace.options.axis)
+        for group in workspace.baselines
+        if match_task(group.task, [task]) == task and (vouched or group.variant == variant)
+    ]
     return [line for line in lines if line.x.size]
 
 

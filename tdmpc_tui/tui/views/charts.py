@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...agents.settings import RETURN_PANEL, Panel, Series
+from ...analysis.curves import RETURN, SUCCESS, Axis, Trace, is_success
 from ...runs.metrics import Curve
 from ..plots.chart import Chart, Line, Marks
 from ..runs.record import Record
@@ -11,50 +12,77 @@ from ..workspace import Workspace
 from .baselines import baseline_lines
 
 RETURNS = {series.tag for series in RETURN_PANEL.series}
+PARTIAL = "partial/"  # the figures of the first episodes, while these are under way
 
 
-def run_chart(panel: Panel, row: Row, workspace: Workspace) -> Chart:
-    record, by_time = workspace.record(row.run), workspace.options.by_time
-    curves = record.curves
+def run_chart(panel: Panel, row: Row, workspace: Workspace, pen: int = 0) -> Chart:
+    record, options = workspace.record(row.run), workspace.options
     lines = [
-        line_of(series, curves[series.tag], by_time)
-        for series in panel.series
-        if series.tag in curves
+        line
+        for index, series in enumerate(panel.series, pen)
+        if (line := _line(series, record, options.axis, index, row.status.task))
     ]
-    marks = []
-    if record.config and any(series.tag in RETURNS for series in panel.series):
-        marks = _published(record, by_time)
-        lines += baseline_lines(workspace, {record.config.task})
-    ends = [(curve.seconds if by_time else curve.steps)[-1] for curve in curves.values()]
+    marks, tags = [], {series.tag for series in panel.series}
+    if tags & RETURNS and record.experiment:
+        task, variant = record.experiment.config.task, record.experiment.variant
+        lines += baseline_lines(workspace, task, variant)
+        published = {} if variant or len(tags) == 1 else record.experiment.config.published
+        marks = [
+            _marks(name, scores, record, options.by_time)
+            for name, scores in published.items()
+            if scores
+        ]
+    if tags & {RETURN, SUCCESS} and (saved := _saved_scores(record, RETURN in tags)):
+        marks.insert(0, _marks("saved eval", saved, record, options.by_time))
+    ends = [getattr(curve, options.axis)[-1] for curve in record.curves.values()]
     return Chart(
         panel.title,
         lines,
         marks,
         panel.limits,
         reach=float(np.nanmax([0, *ends])),
-        budget=None if by_time else row.status.steps,
+        budget=None if options.by_time else row.status.steps,
         when_empty=_why_empty(row, record),
     )
 
 
-def line_of(series: Series, curve: Curve, by_time: bool) -> Line:
-    values = np.array(curve.values)
-    x = np.array(curve.seconds if by_time else curve.steps)
-    return Line(series.label, x, 1 - values if series.complement else values)
+def _line(series: Series, record: Record, axis: Axis, pen: int, task: str) -> Line | None:
+    """Episodes that end on the same step are one point, their mean, as in the table and reports."""
+    tags = (series.tag.replace("train/", PARTIAL, 1), series.tag)
+    curves = [record.curves[tag] for tag in dict.fromkeys(tags) if tag in record.curves]
+    if not curves:
+        return None
+    x, y = _points(curves[-1], axis)
+    if len(curves) > 1:
+        early_x, early_y = _points(curves[0], axis)
+        before = early_x < x.min(initial=np.inf)
+        x, y = np.append(early_x[before], x), np.append(early_y[before], y)
+    label = series.label + " so far" * (series.tag not in record.curves)
+    share = is_success(series.tag, task)
+    return Line(label.strip(), x, 1 - y if series.complement else y, pen=pen, share=share)
 
 
-def _published(record: Record, by_time: bool) -> list[Marks]:
-    assert record.config
-    clock = max(record.curves.values(), key=lambda curve: len(curve.steps), default=None)
-    marks = []
-    for method, by_step in record.config.published.items():
-        scores = {int(step): score for step, score in by_step.items()}
-        places = np.array(list(scores), float)
-        if by_time:  # a score lies at the time when this run reached its step
-            steps, seconds = (clock.steps, clock.seconds) if clock else ([0], [0])
-            places = np.interp(places, np.array(steps), np.array(seconds), right=np.inf)
-        marks.append(Marks(method, scores, places.tolist()))
-    return marks
+def _points(curve: Curve, axis: Axis) -> tuple[np.ndarray, np.ndarray]:
+    return Trace.of(0, curve.steps, curve.seconds, curve.values).along(axis)
+
+
+def _saved_scores(record: Record, of_returns: bool) -> dict[int, float]:
+    """The latest for each checkpoint, of the evaluations that were of the run's own task."""
+    own = (
+        x for x in record.evaluations if not x.options.keys() & {"task", "overrides", "opponent"}
+    )
+    scores = ((x.env_step, x.mean if of_returns else x.success_rate) for x in own)
+    return {step: score for step, score in scores if score is not None}
+
+
+def _marks(label: str, by_step: dict, record: Record, by_time: bool) -> Marks:
+    scores = {int(step): score for step, score in by_step.items()}
+    places = np.array(list(scores), float)
+    if by_time:  # a score lies at the time when this run reached its step
+        clock = max(record.curves.values(), key=lambda curve: len(curve.steps), default=None)
+        steps, seconds = (clock.steps, clock.seconds) if clock else ([0], [0])
+        places = np.interp(places, np.array(steps), np.array(seconds), right=np.inf)
+    return Marks(label, scores, places.tolist())
 
 
 def _why_empty(row: Row, record: Record) -> str:

@@ -1,94 +1,95 @@
-"""The marked runs overlaid, with the seeds of one config as their mean and its interval."""
+"""The marked runs overlaid by task, with the seeds of one config as their mean and its interval."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
+import time
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import VerticalScroll
-from textual.widgets import Static
 
-from ...analysis.curves import RETURN, Trace
-from ...runs.folder import Run
+from ..dialogs import Picker
 from ..plots.chart import Chart
-from ..plots.plot import Plot
+from ..plots.plot import Plots
 from ..runs.watcher import Row
-from ..text import counted, hint
-from ..theme import MUTED
-from .baselines import baseline_lines
-from .charts import RETURNS
-from .metric import ChosenMetricView
+from ..text import counted, hint, plain
+from ..theme import MUTED, YELLOW
+from .metrics import in_order
+from .standings import Standings
+from .view import PlotView
 
 if TYPE_CHECKING:
-    from ...config.schema import Config
+    from .comparison import Comparer, Comparison
+
+_REST = 50  # times as long as comparing took, before live runs' new scores are taken in
 
 
-class CompareView(ChosenMetricView):
+class CompareView(PlotView):
     NAME = "Compare"
     ABOUT = "The marked runs, overlaid"
-    PREFERRED = (RETURN, "train/return")
     grouped = True
-    _busy = False
+    chosen: str | None = None
+    _comparison: Comparison | None = None
+    _asked: object = None
+    _versions: object = None
+    _busy, _rested = False, 0.0
 
     def compose(self) -> ComposeResult:
-        yield Plot()
-        with VerticalScroll():
-            yield Static()
+        yield Plots()
+        yield Standings()
 
     def followed(self) -> list[Row]:
-        return self.workspace.targets
+        """One run, for the metrics to choose from. The rest are read for one metric only."""
+        return self.workspace.targets[:1]
 
     def subject(self) -> Text:
         if not (marks := self.workspace.marks):
             return Text("Mark runs with space", MUTED)
-        return Text.assemble((counted(len(marks), "run"), "bold"), self.reading_note())
+        subject = Text(counted(len(marks), "run"), "bold")
+        if not (found := self._comparison):
+            return Text.assemble(subject, ("  reading", YELLOW))
+        without = f"  {found.left_out} without it" * bool(found.left_out)
+        return Text.assemble(subject, "  ", plain(found.tag), (without, YELLOW))
 
     def hints(self) -> list[Text]:
-        return [hint("g", "ungroup" if self.grouped else "group"), *super().hints()]
+        grouping = hint("g", "ungroup" if self.grouped else "group")
+        return [hint("m", "metric"), grouping, *super().hints()]
+
+    def choose_metric(self) -> None:
+        def choose(tag: str | None) -> None:
+            self.chosen = tag or self.chosen
+            self.post_message(self.Changed())
+
+        if tags := in_order(tag for record in self.records() for tag in record.curves):
+            current = self._comparison.tag if self._comparison else ""
+            self.app.push_screen(Picker("Metric", tags, current), choose)
 
     def show(self) -> None:
-        plot, tag, options = self.query_one(Plot), self.tag, self.workspace.options
-        plot.show(plot.chart, options)
-        logged = [
-            (record.run, record.config, curve)
-            for record in self.records()
-            if record.config and (curve := record.curves.get(tag))
-        ]
-        ends = [(run, config, len(c.steps), c.seconds[-1:].tobytes()) for run, config, c in logged]
-        if self._busy or not self.is_new(
-            ends, tag, options.axis, self.grouped, len(self.followed())
-        ):
-            return
-        traces = {
-            run: Trace.of(config.seed, curve.steps, curve.seconds, curve.values)
-            for run, config, curve in logged
-        }
-        self._busy = True
-        traces = {run: trace for run, trace in traces.items() if trace.steps.size}
-        self.run_worker(self._compare(tag, traces, {run: config for run, config, _ in logged}))
+        workspace, rows = self.workspace, self.workspace.targets
+        asked = [row.run for row in rows], self.chosen, workspace.options.axis, self.grouped
+        versions = [row.version for row in rows]
+        grown = versions != self._versions and time.monotonic() > self._rested
+        if not self._busy and (asked != self._asked or grown):
+            self._busy, self._asked, self._versions = True, asked, versions
+            self.run_worker(self._compare(rows))
+        if (found := self._comparison) and self.is_new(found, workspace.options):
+            empty = partial(Chart, found.tag, when_empty="These runs have not logged it.")
+            self.query_one(Plots).show(found.charts or [empty], workspace.options)
+            self.query_one(Standings).show(found)
 
-    async def _compare(
-        self, tag: str, traces: Mapping[Run, Trace], configs: Mapping[Run, Config]
-    ) -> None:
-        from .comparison import compare  # it loads the config schema, which the first paint skips
+    @cached_property
+    def _comparer(self) -> Comparer:
+        from .comparison import Comparer  # it loads the config schema, which the first paint skips
 
-        workspace, names = self.workspace, {row.run: row.name for row in self.followed()}
-        tasks = {row.status.task for row in self.followed()}
-        # A run may have been unmarked or deleted since its curve was taken.
-        traces = {run: trace for run, trace in traces.items() if run in names}
-        lines, table = await asyncio.to_thread(
-            compare, traces, configs, names, workspace.options.axis, self.grouped
+        return Comparer(self.workspace)
+
+    async def _compare(self, rows: list[Row]) -> None:
+        started, first = time.monotonic(), self._comparison is None
+        self._comparison = await asyncio.to_thread(
+            self._comparer.compare, rows, self.chosen, self.grouped
         )
-        if missing := len(names) - len(traces):
-            table.caption = Text(f"Left out: {counted(missing, 'run')} without this metric.")
-            table.caption_justify, table.caption_style = "left", MUTED
-        if lines and tag in RETURNS:
-            lines += baseline_lines(workspace, tasks)
-        chart = Chart(tag, lines, legend=False, when_empty="These runs have not logged it.")
-        self.query_one(Plot).show(chart, workspace.options)
-        self.query_one(Static).update(table if lines or traces else "")
-        self._busy = False
-        self.show()
+        now = time.monotonic()
+        self._busy, self._rested = False, now + (0 if first else min(10, _REST * (now - started)))
+        self.post_message(self.Changed())

@@ -1,55 +1,110 @@
-"""The three panels that a run's agent declares, under the cause if it has failed."""
+"""The run's main panels, under whatever has gone wrong with it."""
+
+from functools import partial
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Grid
 from textual.widgets import Static
 
-from ...agents.settings import RETURN_PANEL
+from ...agents.settings import RETURN_PANEL, Panel, Series
+from ...analysis.curves import SUCCESS
+from ...errors import InputError
 from ...formatting import printable
-from ..plots.chart import Chart
-from ..plots.plot import Plot
-from ..runs.watcher import Row, log_tail, why_broken
-from ..text import plain
-from ..theme import MUTED, RED
+from ..dialogs import Picker
+from ..plots.layouts import panels
+from ..plots.plot import Plots
+from ..runs.record import Record
+from ..runs.watcher import Row, cautions, log_tail, why_broken
+from ..text import hint, plain
+from ..theme import MUTED, RED, YELLOW
 from .charts import run_chart
+from .metrics import in_order
 from .view import PlotView
 
 _LOG_LINES = 3
+_RESET = "Restore the defaults"
+_SUCCESS_PANEL = Panel(
+    "Success rate", (Series("train/success_rate", "train"), Series(SUCCESS, "eval")), (0, 1)
+)
 
 
 class Overview(PlotView):
     NAME = "Curves"
-    ABOUT = "The run's three main panels"
+    ABOUT = "The run's main panels"
 
     def compose(self) -> ComposeResult:
         yield Static(id="trouble")
-        with Grid():
-            yield Plot(id="first-panel")
-            yield Plot()
-            yield Plot()
+        yield Plots(panels)
+
+    def hints(self) -> list[Text]:
+        return [hint("p", "panels"), *super().hints()]
 
     def show(self) -> None:
         workspace, row = self.workspace, self.workspace.selected
         assert row
-        record = workspace.record(row.run)
-        status = row.status
-        if not self.is_new(record.revision, workspace.options, status.state, status.error):
+        record, status = workspace.record(row.run), row.status
+        shown = list(self._panels(record).values())
+        if not self.is_new(
+            record.revision, workspace.options, status.state, status.error, cautions(row), shown
+        ):
             return
         trouble, banner = self._trouble(row, record.config_error), self.query_one(Static)
         if trouble or banner.display:
             banner.display = bool(trouble)
             banner.update(trouble)
-        panels = record.config.agent.PANELS if record.config else (RETURN_PANEL,)
-        charts = [run_chart(panel, row, workspace) for panel in panels]
-        for plot in self.query(Plot):
-            plot.show(charts.pop(0) if charts else Chart("", when_empty=""), workspace.options)
+        charts = [partial(run_chart, panel, row, workspace) for panel in shown]
+        self.query_one(Plots).show(charts, workspace.options)
+
+    async def swap_panel(self) -> None:
+        """Ask which panel and what to show there. It holds for every run of this agent."""
+        if not (records := self.records()) or not (record := records[0]).config:
+            raise InputError("Select a run whose panels to change.")
+        places = {
+            f"{number} {panel.title}": place
+            for number, (place, panel) in enumerate(self._panels(record).items(), 1)
+        }
+        if not (
+            picked := await self.app.push_screen_wait(
+                Picker("Swap which panel?", [*places, _RESET])
+            )
+        ):
+            return
+        preferences, agent = self.workspace.preferences, record.config.agent.name
+        if picked == _RESET:
+            preferences.panels.pop(agent, None)
+        else:
+            choices = [*_defaults(record), *in_order(record.curves)]
+            if not (
+                choice := await self.app.push_screen_wait(Picker("Show in its place", choices))
+            ):
+                return
+            preferences.panels.setdefault(agent, {})[places[picked]] = choice
+        self.post_message(self.Changed())
+        preferences.save("panels")
+
+    def _panels(self, record: Record) -> dict[str, Panel]:
+        """By the title of the default that each stands in for."""
+        defaults, agent = _defaults(record), record.config.agent.name if record.config else ""
+        swaps = self.workspace.preferences.panels.get(agent, {})
+        named = {_SUCCESS_PANEL.title: _SUCCESS_PANEL} | defaults
+        choices = {place: swaps.get(place, place) for place in defaults}
+        return {place: named.get(x) or Panel(x, (Series(x, ""),)) for place, x in choices.items()}
 
     def _trouble(self, row: Row, config_error: str) -> Text:
-        if not row.broken:
-            return Text(printable(config_error), RED)
-        cause = Text(printable(f"{row.status.state.capitalize()}: {why_broken(row)}"), RED)
-        tail = [plain(line, MUTED) for line in log_tail(row.run, _LOG_LINES)]
-        for line in tail:
-            line.truncate(max(1, self.screen.size.width - 4), overflow="ellipsis")
-        return Text("\n").join([cause, *tail])
+        lines = [Text(printable(config_error), RED)] * bool(config_error)
+        if row.broken:
+            cause = printable(f"{row.status.state.capitalize()}: {why_broken(row)}")
+            tail = [plain(line, MUTED) for line in log_tail(row.run, _LOG_LINES)]
+            for line in tail:
+                line.truncate(max(1, self.screen.size.width - 4), overflow="ellipsis")
+            lines = [Text(cause, RED), *tail]
+        return Text("\n").join([*lines, *(plain(text, YELLOW) for text in cautions(row))])
+
+
+def _defaults(record: Record) -> dict[str, Panel]:
+    """The agent's panels by title, and the success rate if the task reports one."""
+    shown = list(record.config.agent.PANELS if record.config else [RETURN_PANEL])
+    drawn = {series.tag for panel in shown for series in panel.series}
+    if SUCCESS not in drawn and any(x.tag in record.curves for x in _SUCCESS_PANEL.series):
+        shown.insert(1, _SUCCESS_PANEL)
+    return {panel.title: panel for panel in shown}

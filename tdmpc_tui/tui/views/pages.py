@@ -12,14 +12,14 @@ from textual.containers import VerticalScroll
 from textual.widgets import Log, Static
 
 from ...formatting import printable
+from ..evaluations import scores
 from ..runs.record import Record
 from ..runs.watcher import Row, log_tail, stamp
 from ..text import hint, plain, short_path
-from ..theme import BLUE, MUTED, RED, YELLOW
+from ..theme import BLUE, MUTED, RED, SEVERITY_COLOURS
 from .view import View
 
 _LOG_LINES = 500
-_SEVERITY_COLOURS = {"information": BLUE, "warning": YELLOW, "error": RED}
 
 
 class Page(View):
@@ -33,17 +33,19 @@ class Page(View):
 
 class ConfigView(Page):
     NAME = "Config"
-    ABOUT = "The run's settings, and how it was started"
+    ABOUT = "Settings, and saved evaluations"
 
     def show(self) -> None:
         row = self.workspace.selected
         assert row
         record = self.workspace.record(row.run)
-        if self.is_new(row.run, record.config, record.config_error, row.status.runtime):
-            self.query_one(Static).update(Group(_origin(row), Text(), _settings(record)))
+        if self.is_new(
+            row.run, record.config, record.config_error, record.evaluations, row.status.runtime
+        ):
+            self.query_one(Static).update(Group(_origin(row, record), Text(), _settings(record)))
 
 
-def _origin(row: Row) -> Table:
+def _origin(row: Row, record: Record) -> Table:
     status, runtime = row.status, row.status.runtime
     facts = {"folder": short_path(row.run.path), "command": status.command, "host": status.host}
     if runtime:
@@ -53,6 +55,17 @@ def _origin(row: Row) -> Table:
     table.add_column(overflow="fold")
     for name, fact in facts.items():
         table.add_row(name, plain(fact))
+    for saved in reversed(record.evaluations):
+        asked = (
+            f"{key} {x}"
+            for key, x in saved.options.items()
+            if key not in ("episodes", "checkpoint")
+        )
+        when = time.strftime("%b %d %H:%M", time.localtime(saved.time))
+        result = plain(f"at {saved.env_step:,}: {scores(saved, status.task)}")
+        table.add_row(
+            "evaluated", Text.assemble(result, plain(f"  {', '.join([*asked, when])}", MUTED))
+        )
     return table
 
 
@@ -103,7 +116,7 @@ class LogView(Page):
 
 class NoticesView(Page):
     NAME = "Notices"
-    ABOUT = "What has happened while the app was open"
+    ABOUT = "What has happened meanwhile"
     NEEDS_RUN = False
 
     def show(self) -> None:
@@ -114,7 +127,7 @@ class NoticesView(Page):
         table.add_column(style=MUTED, no_wrap=True)
         table.add_column(overflow="fold")
         for notice in reversed(notices):
-            title = Text(notice.title, f"bold {_SEVERITY_COLOURS[notice.severity]}")
+            title = Text(notice.title, f"bold {SEVERITY_COLOURS[notice.severity]}")
             when = time.strftime("%a %H:%M:%S", time.localtime(notice.time))
             table.add_row(when, Text.assemble(title, "  ", notice.message))
         empty = Text("Runs that end, evaluations and videos will be listed here.", MUTED)

@@ -16,13 +16,14 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.strip import Strip
 
+from ...config.tasks import GOAL_TASKS
 from ...errors import RunError
 from ...formatting import printable
 from ...runs.checkpoints import list_checkpoints
 from ...runs.folder import Run
 from ..commands import TDMPC, cause, detached
 from ..lines import Lines
-from ..text import bar, figure, hint, plain
+from ..text import bar, counted, figure, hint, plain
 from ..theme import MUTED, RED, SERIES_COLOURS
 from .picture import picture
 from .view import View
@@ -66,6 +67,7 @@ class RolloutView(View):
         stage.say("Loading the latest checkpoint…")
         await asyncio.sleep(_SETTLING_SECONDS)
         config = self.workspace.record(run).config
+        stage.has_goals = bool(config and config.task in GOAL_TASKS)
         stage.sources = config.agent.SOURCES if config else ()
         try:
             while True:
@@ -118,6 +120,7 @@ class Stage(Lines):
     def __init__(self) -> None:
         super().__init__()
         self.sources: tuple[str, ...] = ()
+        self.has_goals = False  # then a return is 1 for a success
         self.frame: Frame | None = None
         self._message = Text()
         self._choosers: deque[str] = deque(maxlen=_FPS * 20)
@@ -152,8 +155,11 @@ class Stage(Lines):
         facts = {
             "checkpoint": f"{frame['checkpoint']:,} steps",
             "episode": f"{len(returns) + 1}, step {frame['env_step']:,}",
-            "last return": figure(returns[-1] if returns else None),
         }
+        if self.has_goals:
+            facts["reached"] = f"{sum(returns):.0f} of {counted(len(returns), 'goal')}"
+        else:
+            facts["last return"] = figure(returns[-1] if returns else None)
         lines = [Text.assemble((f"{name:12}", MUTED), fact) for name, fact in facts.items()]
         if not self._choosers:
             return lines

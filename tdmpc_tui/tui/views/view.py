@@ -3,8 +3,10 @@
 from typing import ClassVar
 
 from rich.text import Text
+from textual.message import Message
 from textual.widget import Widget
 
+from ..plots.plot import Plots
 from ..runs.record import Record
 from ..runs.watcher import Row
 from ..text import hint, plain
@@ -17,6 +19,9 @@ class View(Widget):
     ABOUT: ClassVar[str]
     NEEDS_RUN: ClassVar[bool] = True
     NEEDS_CURVES: ClassVar[bool] = False
+
+    class Changed(Message):
+        """The view has something new to show."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -37,6 +42,10 @@ class View(Widget):
     def leave(self) -> None:
         """Called when another view takes its place."""
 
+    def back(self) -> bool:
+        """Undo something of the view's own on escape, and say whether there was anything."""
+        return False
+
     def is_new(self, *contents: object) -> bool:
         """Whether the contents differ from those of the last call."""
         before, self._shown = self._shown, contents
@@ -49,6 +58,7 @@ class View(Widget):
         return Text.assemble(plain(row.name, "bold"), self.reading_note())
 
     def hints(self) -> list[Text]:
+        """The view's own keys. In a narrow window the last are left out."""
         return []
 
     def reading_note(self) -> Text:
@@ -64,7 +74,15 @@ class PlotView(View):
     def hints(self) -> list[Text]:
         options = self.workspace.options
         start, end = options.window
+        cursor = options.position(options.cursor or 0)
+        pages = [
+            _switch("[]", "page", True, f"{plots.page + 1}/{plots.pages}")
+            for plots in self.query(Plots)
+            if plots.pages > 1
+        ]
         return [
+            *pages,
+            _switch(",.", "cursor", options.cursor is not None, cursor),
             _switch("s", "smooth", options.smoothing != "off", options.smoothing),
             _switch("l", "log", options.log),
             _switch("t", "time", options.by_time),
@@ -75,4 +93,4 @@ class PlotView(View):
 def _switch(key: str, name: str, on: bool, setting: str = "on") -> Text:
     if not on:
         return hint(key, name)
-    return Text.assemble((key, "bold"), (f" {name} {setting}", YELLOW))
+    return Text.assemble((key, "bold"), f" {name} {setting}", style=YELLOW)

@@ -1,0 +1,106 @@
+"""Every metric of the run in a grid, which a filter narrows down to as few as one."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.widgets import Input
+
+from ...agents.settings import Panel, Series
+from ..inputs import Field
+from ..plots.chart import Chart
+from ..plots.plot import Plots
+from ..text import counted, hint
+from ..theme import MUTED
+from .charts import PARTIAL, run_chart
+from .view import PlotView
+
+_FAMILIES = ("train", "eval", "loss", "speed")  # in the order of their colours
+
+
+class MetricsView(PlotView):
+    NAME = "Metrics"
+    ABOUT = "Every metric, in a grid"
+
+    def compose(self) -> ComposeResult:
+        field = Field("metrics", hint="Filter the metrics, as in: loss, eval return")
+        field.display = False
+        yield field
+        yield Plots()
+
+    def show(self) -> None:
+        workspace, row, tags = self.workspace, self.workspace.selected, self._matching()
+        assert row
+        if not self.is_new(self.records()[0].revision, workspace.options, row.status.state, tags):
+            return
+        charts = [
+            partial(run_chart, Panel(tag, (Series(tag, ""),)), row, workspace, _family(tag))
+            for tag in tags
+        ]
+        why = "No metric matches the filter." if self._all() else "Nothing logged yet."
+        self.query_one(Plots).show(
+            charts or [partial(Chart, "Metrics", when_empty=why)], workspace.options
+        )
+
+    def subject(self) -> Text:
+        if not self.is_mounted:
+            return super().subject()
+        shown, every = len(self._matching()), len(self._all())
+        count = f"{shown} of " * (shown < every) + counted(every, "metric")
+        return Text.assemble(super().subject(), (f"  {count}", MUTED))
+
+    def hints(self) -> list[Text]:
+        return [hint("m", "filter"), *super().hints()]
+
+    def choose_metric(self) -> None:
+        field = self.query_one(Field)
+        field.display = True
+        self.screen.set_focus(field)
+
+    def back(self) -> bool:
+        field = self.query_one(Field)
+        was_open, field.display, field.value = field.display, False, ""
+        return was_open
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        event.stop()
+        self.query_one(Plots).page = 0
+        self.post_message(self.Changed())
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        event.input.display = bool(event.value.strip())
+
+    def on_plots_opened(self, event: Plots.Opened) -> None:
+        field = self.query_one(Field)
+        if field.value == event.chart.title or not self._matching():
+            self.back()
+        else:
+            field.value, field.display = event.chart.title, True
+
+    def _all(self) -> list[str]:
+        return in_order(tag for record in self.records() for tag in record.curves)
+
+    def _matching(self) -> list[str]:
+        """Commas part alternatives. One that is a whole tag means that tag alone."""
+        tags = self._all()
+        terms = [x.strip() for x in self.query_one(Field).value.casefold().split(",") if x.strip()]
+        exact = {tag.casefold() for tag in tags}
+
+        def matches(term: str, tag: str) -> bool:
+            return tag == term if term in exact else all(word in tag for word in term.split())
+
+        return [tag for tag in tags if any(matches(x, tag.casefold()) for x in terms or [""])]
+
+
+def in_order(tags: Iterable[str]) -> list[str]:
+    """Scores first, and then by family."""
+    whole = {tag.replace(PARTIAL, "train/", 1) for tag in tags}
+    return sorted(
+        whole, key=lambda x: (not x.endswith(("/return", "/success_rate")), _family(x), x)
+    )
+
+
+def _family(tag: str) -> int:
+    family = tag.partition("/")[0]
+    return _FAMILIES.index(family) if family in _FAMILIES else len(_FAMILIES)
