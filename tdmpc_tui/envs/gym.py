@@ -57,7 +57,6 @@ class GymEnv(Env):
         self._generators = None if seeded else GlobalGenerators(seed)
         self._isolated: AbstractContextManager[None] = self._generators or nullcontext()
         self._masked = self.spec.discrete and config.rules > 1
-        self._observation: Any = None
         self._legal: np.ndarray | None = None
         self._figures: dict[str, float] = {}
         self._info: Mapping[str, Any] = {}
@@ -84,7 +83,7 @@ class GymEnv(Env):
         return total, figures
 
     def task_state(self) -> TaskState:
-        return self._run("state_dict", self._keeper.state)
+        return self._run("state_dict", self._keeper.state, self._observation is not None)
 
     def load_task_state(self, state: TaskState, frozen: bool = False) -> None:
         self._run("load_state_dict", self._keeper.load, state, frozen)
@@ -127,6 +126,7 @@ class GymEnv(Env):
         if self.config.rules == 1 and needs_flattening(self._env.observation_space):
             self._env = gymnasium.wrappers.FlattenObservation(self._env)
         self._keeper = StateKeeper(self._env)
+        self._observation: Any = None
         has_masks = self._env.has_wrapper_attr("action_masks")
         self._action_masks = self._env.get_wrapper_attr("action_masks") if has_masks else None
 

@@ -10,20 +10,21 @@ import copy
 import json
 import zlib
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
 import gymnasium
 import numpy as np
 
-from .base import TaskState
+from .base import TaskState, warn_once
 
 # Time limits and episode statistics, which every reset clears, and recorders.
 _STATELESS = ("gymnasium.wrappers.common", "gymnasium.wrappers.rendering")
 _NUMBER = int | float | np.number
 _LONGEST_LIST = 10_000  # a longer one is a log, which would be copied at every episode
-_ARRAY, _PAIRS = "__array__", "__pairs__"
+_ARRAY, _PAIRS, _TUPLE = "__array__", "__pairs__", "__tuple__"
 
 
 def layers(env: gymnasium.Env) -> list[Any]:
@@ -42,15 +43,28 @@ class StateKeeper:
                 while name in self._layers:
                     name += "'"
                 self._layers[name] = layer
-        self._initial = {name: copy.deepcopy(dict(_numbers(x))) for name, x in self._layers.items()}
+        # A wrapper may point into the task. Those values are the task's, and must stay shared.
+        self._shared = {id(x): x for x in _parts(self._task) if not isinstance(x, _NUMBER)}
+        self._initial = {name: copy.deepcopy(self._own(name)) for name in self._layers}
         self._running = [x for x in self._layers if _updates_statistics(self._layers[x])]
+        self._unsaved: set[str] = set()
 
-    def state(self) -> TaskState:
-        return {
-            name: _encode(layer.state_dict() if _saves_itself(layer) else changed)
-            for name, layer in self._layers.items()
-            if _saves_itself(layer) or (changed := self._changed(name))
-        }
+    def state(self, begun: bool) -> TaskState:
+        """Until the first episode has `begun`, a task may have no state to give."""
+        state = {}
+        for name, layer in self._layers.items():
+            if not _saves_itself(layer):
+                if changed := self._changed(name):
+                    state[name] = _encode(changed)
+                continue
+            with suppress(*() if begun else (Exception,)):
+                given = layer.state_dict()
+                try:
+                    state[name] = _encode(given)
+                except TypeError as error:
+                    self._unsaved.add(name)
+                    warn_once(f"The state_dict of {type(layer).__name__} is not saved: {error}.")
+        return state
 
     def load(self, state: TaskState, frozen: bool) -> None:
         for name in self._running:
@@ -64,12 +78,19 @@ class StateKeeper:
                 layer.load_state_dict(_decode(state[name]))
 
     def fingerprint(self) -> dict[str, int]:
-        numbers = () if _saves_itself(self._task) else _numbers(self._task, depth=1)
+        saved = _saves_itself(self._task) and "task" not in self._unsaved
+        numbers = () if saved else _numbers(self._task, depth=1)
         return {name: zlib.crc32(np.asarray(value).tobytes()) for name, value in numbers}
 
+    def _own(self, name: str) -> dict[str, Any]:
+        numbers = _numbers(self._layers[name], without=self._shared)
+        return {path: x for path, x in numbers if getattr(x, "base", None) is None}  # no views
+
     def _changed(self, name: str) -> dict[str, Any]:
-        numbers, initial = _numbers(self._layers[name]), self._initial[name]
-        return {path: x for path, x in numbers if not np.array_equal(x, initial.get(path))}  # type: ignore[arg-type]
+        now, initial = self._own(name), self._initial[name]
+        return {
+            k: x for k, x in now.items() if k not in initial or not np.array_equal(x, initial[k])
+        }
 
 
 def _updates_statistics(layer: Any) -> bool:
@@ -80,15 +101,22 @@ def _saves_itself(layer: Any) -> bool:
     return all(hasattr(type(layer), name) for name in ("state_dict", "load_state_dict"))
 
 
-def _numbers(holder: Any, depth: int = 2) -> Iterator[tuple[str, Any]]:
+def _numbers(
+    holder: Any, depth: int = 2, without: Container[int] = ()
+) -> Iterator[tuple[str, Any]]:
     """Yield by dotted path the numbers in an object, and in the objects and dicts that it holds."""
     for name, value in _members(holder).items():
-        if not isinstance(name, str) or "." in name:
+        if not isinstance(name, str) or "." in name or id(value) in without:
             continue
         if _is_numeric(value):
             yield name, value
         elif depth and not isinstance(value, gymnasium.Env | gymnasium.Space | type | ModuleType):
-            yield from ((f"{name}.{path}", x) for path, x in _numbers(value, depth - 1))
+            yield from ((f"{name}.{path}", x) for path, x in _numbers(value, depth - 1, without))
+
+
+def _parts(task: Any) -> Iterator[Any]:
+    for part in _members(task).values():
+        yield from (part, *_members(part).values())
 
 
 def _members(holder: Any) -> dict[Any, Any]:
@@ -122,7 +150,9 @@ def _encode(value: Any) -> Any:
         if all(isinstance(key, str) for key in value):
             return {key: _encode(part) for key, part in value.items()}
         return {_PAIRS: [_encode(pair) for pair in value.items()]}
-    if isinstance(value, list | tuple | deque):
+    if isinstance(value, tuple):
+        return {_TUPLE: _encode(list(value))}
+    if isinstance(value, list | deque):
         return [_encode(part) for part in value]
     return json.loads(json.dumps(value))  # which refuses whatever a checkpoint cannot hold
 
@@ -134,8 +164,9 @@ def _decode(value: Any) -> Any:
         return value
     if _ARRAY in value:
         flat = np.frombuffer(base64.b64decode(value[_ARRAY]), value["dtype"])
-        return flat.reshape(value["shape"]).copy()[()]
+        return flat.reshape(value["shape"]).copy() if value["shape"] else flat[0]
     if _PAIRS in value:
-        pairs = _decode(value[_PAIRS])
-        return {tuple(key) if isinstance(key, list) else key: part for key, part in pairs}
+        return dict(_decode(value[_PAIRS]))
+    if _TUPLE in value:
+        return tuple(_decode(value[_TUPLE]))
     return {key: _decode(part) for key, part in value.items()}

@@ -66,8 +66,8 @@ def _in_working_folder(module: str) -> str:
     if found is None:
         return ""
     places = found.submodule_search_locations or [found.origin or ""]
-    here = [path for place in places if (path := full_path(place)).parent == folder]
-    return str(here[0]) if here else ""
+    here = [path for place in places if (path := full_path(place)).parent.resolve() == folder]
+    return str(folder / here[0].name) if here else ""
 
 
 def _consent(name: str) -> Path:

@@ -144,7 +144,20 @@ def test_running_statistics_are_resumed_and_evaluated_as_they_were_trained(wrapp
 def test_a_task_that_saves_its_state_resumes_exactly():
     cut, whole = stopped_and_whole("SavedLevels")
     assert_same_run(cut, whole)
-    assert (values(cut, "train/return")[-1], cut.status().inexact) == (60, "")
+    assert (int(values(cut, "train/return")[-1]), cut.status().inexact) == (60, "")
+
+
+def test_a_state_that_cannot_be_saved_costs_only_the_exactness_of_a_resume(caplog):
+    run = tdmpc_tui.resume(train("SavedLevels", {"env.kwargs.extra": True}), steps=140)
+    assert (run.status().state, bool(run.status().inexact)) == ("finished", True)
+    assert "state_dict of SavedLevels is not saved" in caplog.text
+
+
+def test_what_a_wrapper_shares_with_its_task_stays_shared():
+    env = open_env("Drifting", wrappers=[f"{tasks.__name__}:Peeking"])
+    play(env)
+    env.load_task_state(env.task_state())
+    assert play(env)[-1].reward == 20 + 20
 
 
 def test_state_that_outlives_an_episode_unsaved_is_reported_even_before_it_shows():

@@ -166,6 +166,15 @@ def test_a_module_in_the_working_folder_is_imported_only_with_consent(stranger, 
     assert invoke("resume", run.path, "--steps", 140).exit_code == 0
 
 
+def test_a_folder_of_modules_needs_consent_too(stranger):
+    run = train("Counting")
+    Path("bundle").mkdir()
+    Path("local.py").rename("bundle/local.py")
+    config = run.path / "config.toml"
+    config.write_text(config.read_text().replace(run.config().task, "gym:bundle.local:Local-v0"))
+    assert (invoke("eval", run.path).exit_code, Path("imported").exists()) == (2, False)
+
+
 def test_a_run_cannot_have_an_installed_function_called_unasked(stranger):
     run = train("Counting")
     config = run.path / "config.toml"
