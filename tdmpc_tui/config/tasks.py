@@ -47,7 +47,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
 
 def normalize_name(name: str) -> str:
-    """The one spelling of a Control Suite task or a preset: `Ball_In_Cup-catch` is `cup-catch`."""
+    """Return the canonical name of a suite task or preset: `Ball_In_Cup-catch` is `cup-catch`."""
     return re.sub(r"[\s_-]+", "-", name.strip().lower()).replace("ball-in-cup", "cup")
 
 
@@ -59,7 +59,7 @@ SUITE_TASKS = {
 
 
 def normalize_task(task: str) -> str:
-    """The task's canonical name. Gymnasium ids are case-sensitive and stay as typed."""
+    """Return a task's canonical name. Gymnasium ids are case-sensitive and stay as typed."""
     task = task.strip()
     if task.lower().startswith(GYM_PREFIX):
         address = task[len(GYM_PREFIX) :].strip()
@@ -143,5 +143,5 @@ def normalize_opponent(opponent: str) -> str:
 
 
 def opponent_simulations(opponent: str) -> int:
-    """The N of `mcts:N`, or else 0."""
+    """Return the N of `mcts:N`, or else 0."""
     return int(opponent[5:]) if opponent.startswith("mcts:") else 0

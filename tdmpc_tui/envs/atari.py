@@ -18,7 +18,7 @@ _FRAMES_A_SECOND, _MAX_FRAMES = 60, 108_000
 
 
 class AtariEnv(GymEnv):
-    """Its state is the console's memory."""
+    """An Atari game, whose state observation is the console's RAM."""
 
     def __init__(self, name: str, build: Builder, config: EnvConfig, seed: int) -> None:
         # Our action repeat stands in for the game's frame skip, wherever there is one.

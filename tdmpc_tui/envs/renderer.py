@@ -18,7 +18,7 @@ _IN_SOFTWARE = _PLAIN | {"shadowsize": 1024, "numslices": 16, "numstacks": 8}
 
 @cache
 def _context() -> Any:
-    """One GL context for the process. Each renderer has its own framebuffer in it."""
+    """Return the process's one GL context. Each renderer has its own framebuffer in it."""
     context = gl.context_class()(1, 1)
     atexit.register(context.free)  # left to the interpreter's teardown, it prints tracebacks
     return context
@@ -67,7 +67,7 @@ class Renderer:
         return np.ascontiguousarray(image[::-1])
 
     def upload_terrain(self) -> None:
-        """A reset may have drawn new height fields."""
+        """Upload the height fields again, since a reset may have made new ones."""
         for field in range(self._model.nhfield):
             _context().make_current()
             mujoco.mjr_uploadHField(self._model, self._buffers, field)

@@ -40,7 +40,7 @@ class Opponent:
             self._rival = self._load(name, config, accelerator)
 
     def match(self, agent: Player, envs: Sequence[Env], seed: int) -> Player:
-        """A player that makes both sides' moves: the agent's on each env's `side`, and ours."""
+        """Return a player for both sides: the agent on each env's `side`, and we on the other."""
         rival = self._rival.policy(len(envs), seed) if self._rival else None
         # A rival sees the board in its own way: it may have been trained with another history.
         views = make_envs(self._rival_config, len(envs)) if rival else []

@@ -20,7 +20,7 @@ def random_move(state: Any, rng: np.random.Generator) -> int:
 
 
 def mcts(game: Any, simulations: int) -> Bot:
-    """OpenSpiel's own, with one random rollout a leaf, and solving what it can."""
+    """Return OpenSpiel's MCTS player, with one random rollout a leaf and its solver on."""
 
     def move(state: Any, rng: np.random.Generator) -> int:
         seed = int(rng.integers(2**31))
@@ -32,15 +32,15 @@ def mcts(game: Any, simulations: int) -> Bot:
 
 
 def perfect(game: Any) -> Bot:
-    """Any of the best moves, at random. The whole game is solved first."""
+    """Solve the whole game, and return a player that picks among the best moves at random."""
     too_large = InputError(
         f"The opponent 'perfect' is for games of up to {MAX_POSITIONS:,} positions, and "
         f"{game.get_type().short_name} has more. Use mcts:N."
     )
     solved: dict[tuple[int, str], dict[int, float]] = {}
 
-    def worths(state: Any) -> dict[int, float]:
-        """Each move's, for the mover."""
+    def move_values(state: Any) -> dict[int, float]:
+        """Return the minimax value of each move, for the player to move."""
         if (key := (mover := state.current_player(), str(state))) not in solved:
             if len(solved) >= MAX_POSITIONS or state.move_number() > _MAX_DEPTH:
                 raise too_large
@@ -48,15 +48,15 @@ def perfect(game: Any) -> Bot:
             solved[key] = {
                 move: child.player_return(mover)
                 if child.is_terminal()
-                else -max(worths(child).values())
+                else -max(move_values(child).values())
                 for move, child in children.items()
             }
         return solved[key]
 
     def move(state: Any, rng: np.random.Generator) -> int:
-        options = worths(state)
-        best = [move for move, worth in options.items() if worth == max(options.values())]
+        options = move_values(state)
+        best = [move for move, value in options.items() if value == max(options.values())]
         return best[rng.integers(len(best))]
 
-    worths(game.new_initial_state())
+    move_values(game.new_initial_state())
     return move

@@ -17,7 +17,7 @@ class Grid(NamedTuple):
 
 
 def grid(state: Any) -> Grid | None:
-    """None for a game whose own text is all that there is to show."""
+    """Return the board as cells, or None for a game that is shown only as OpenSpiel's text."""
     game, text = state.get_game().get_type().short_name, str(state)
     if game in ("chess", "shogi"):
         ranks = [_FEN_CELL.findall(rank) for rank in re.split(r"[ \[]", text)[0].split("/")]
@@ -51,19 +51,19 @@ def position_text(state: Any) -> str:
 
 
 def held(state: Any) -> str:
-    """Shogi's captured pieces."""
+    """Return shogi's captured pieces as a line of text."""
     pieces = re.search(r"/\S*\[(\w+)\]", str(state))
     return f"In hand: {pieces[1]}" if pieces else ""
 
 
 def move_names(state: Any) -> dict[int, str]:
-    """Each legal move in OpenSpiel's words, less the name of the mover."""
+    """Return OpenSpiel's name for each legal move, without the name of the mover."""
     names = {move: state.action_to_string(move) for move in state.legal_actions()}
     return {move: re.sub(r"^\((.*)\)$", r"\1", _MOVER.sub("", x)) for move, x in names.items()}
 
 
 def find_move(names: dict[int, str], typed: str) -> int | None:
-    """Spacing, brackets and check marks do not matter, nor case unless it tells two moves apart."""
+    """Find a typed move, ignoring spaces, brackets, check marks and, if it can, case."""
 
     def bare(name: str) -> str:
         return " ".join(re.sub(r"[(),#]", " ", name).split())

@@ -1,4 +1,4 @@
-"""A body with no reward. Only an evaluation's episodes have a goal, each one's in turn."""
+"""A body with no reward. Only evaluation episodes have a goal, and they take each in turn."""
 
 import copy
 import math
@@ -59,7 +59,7 @@ class GoalEnv(SuiteEnv):
         return success, figures | {f"success/{self._aim}": success}
 
     def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
-        """Drawn plainly, as the agent sees it, so that a still from a video can be a goal."""
+        """Draw as plainly as the agent sees, so that a still from a video can be a goal."""
         view = self._camera_id(camera)
         if self._aim is None:
             return self._draw(width, height, view, plain=True)
@@ -98,7 +98,7 @@ class GoalEnv(SuiteEnv):
         return 0.0
 
     def _pose(self, name: str) -> None:
-        """As the benchmark does: at rest in the pose, and then one step with no action."""
+        """Put the body at rest in a pose and take one idle step, as the benchmark does."""
         with self.physics.reset_context():
             self.physics.data.qpos = self.domain.goals[name]
         self._advance(np.zeros(self.spec.action_size))

@@ -11,7 +11,7 @@ MAX_PIXELS = 50_000_000
 
 
 def read_picture(path: Path) -> Image.Image:
-    """Upright, in 8-bit RGB, and on black where it is transparent."""
+    """Read a picture upright and in 8-bit RGB, with black where it is transparent."""
     try:
         with Image.open(path) as opened:
             if opened.width * opened.height > MAX_PIXELS:
@@ -29,7 +29,7 @@ def read_picture(path: Path) -> Image.Image:
 
 
 def squared(picture: Image.Image, side: int) -> np.ndarray:
-    """Its middle. A camera sees the same height of the scene in a frame of any width."""
+    """Crop to the middle square, as a camera sees the same height in a frame of any width."""
     return np.array(ImageOps.fit(picture, (side, side), Image.Resampling.BOX))
 
 

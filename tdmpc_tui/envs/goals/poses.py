@@ -39,7 +39,7 @@ WALKER = {
 
 
 def walker_distance(qpos: np.ndarray, name: str) -> float:
-    """The worst of height, torso, hips and knees, with either leg in either role."""
+    """Return the largest error of height, torso, hips and knees, with the legs in either role."""
     goal = np.array(WALKER[name])
     gaps = np.abs(qpos - [goal, goal[[0, 1, 2, 6, 7, 8, 3, 4, 5]]])
     gaps[:, 2] = _wrapped(gaps[:, 2])
@@ -81,7 +81,7 @@ def torso_angles(qpos: np.ndarray) -> np.ndarray:
 
 
 def quadruped_distance(qpos: np.ndarray, name: str) -> float:
-    """The worst of height, torso angles and joints, under the best of four quarter turns."""
+    """Return the largest error of height, torso and joints, at the best of four quarter turns."""
     goal = np.array(QUADRUPED[name])
     angles = torso_angles(qpos) - torso_angles(goal)
     legs, wanted = qpos[7:].reshape(4, 4), goal[7:].reshape(4, 4)
