@@ -11,7 +11,7 @@ import numpy as np
 
 from tdmpc_tui.agents.common.noise import derive_seed
 from tdmpc_tui.config.sweeps import read_sweep
-from tdmpc_tui.envs.vector import VectorEnv
+from tdmpc_tui.envs.vector import TrainingEnvs
 from tdmpc_tui.training.factory import Stream, make_envs
 from tdmpc_tui.training.saving import Saver
 from tdmpc_tui.training.trainer import Trainer
@@ -22,7 +22,7 @@ from .returns import run_of
 CELLS, REACH = 20, 0.3  # on each side, and half the arena's width
 
 
-def coverage(envs: VectorEnv, actions: np.ndarray, seed_steps: int) -> tuple[float, int]:
+def coverage(envs: TrainingEnvs, actions: np.ndarray, seed_steps: int) -> tuple[float, int]:
     """Of the episodes that are the explorer's turn, once the random ones are over."""
     count, places = len(envs.envs), []
     episodes = np.arange(count) + 1
@@ -49,7 +49,7 @@ if __name__ == "__main__":
         )
         row = {"seed": config.seed}
         for name, actions in {"explorer": taken, "random": random}.items():
-            envs = VectorEnv(
+            envs = TrainingEnvs(
                 make_envs(blind, config.env.num_envs),
                 derive_seed(config.seed, Stream.TRAIN_EPISODES),
             )

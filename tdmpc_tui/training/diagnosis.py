@@ -36,7 +36,7 @@ def examine() -> list[Finding]:
         ),
         ("precision", _precision, reinstall("torch")),
         ("compiler", _compiler, "Training is slower without one: sudo apt-get install g++"),
-        ("simulator", _simulator, reinstall("dm_control", "mujoco")),
+        ("simulator", _simulator, reinstall("dm_control", "mujoco", "mujoco-core")),
         ("gl", gl.backend, "Only videos and pixel tasks need it."),
         ("encoder", _encoder, reinstall("imageio-ffmpeg")),
         ("extras", _extras, ""),
