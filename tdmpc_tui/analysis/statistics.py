@@ -5,6 +5,7 @@ never leaves their range, and so misses the true mean one time in four.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -89,7 +90,17 @@ def central_interval(estimates: Array) -> Array:
 
 
 def _student(centre: ArrayLike, variance: ArrayLike, freedom: float) -> Array:
-    from scipy.special import stdtrit  # the TUI's first paint does without scipy
-
-    margin = stdtrit(freedom, _QUANTILES[1]) * np.sqrt(variance)
+    margin = _t_quantile(float(freedom)) * np.sqrt(variance)
     return np.array([centre - margin, centre + margin])
+
+
+@lru_cache(maxsize=256)
+def _t_quantile(freedom: float) -> float:
+    """scipy has it, but importing that would hold up the TUI for a third of a second.
+
+    With t = sqrt(freedom) tan(angle), the density is proportional to cos(angle)^(freedom - 1).
+    """
+    angles = np.linspace(0, min(np.pi / 2, 10 / freedom**0.5), 4001)
+    mass = np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1))
+    angle = np.interp(_QUANTILES[1] - _QUANTILES[0], mass / mass[-1], angles[1:])
+    return float(freedom**0.5 * np.tan(angle))

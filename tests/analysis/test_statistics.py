@@ -14,14 +14,15 @@ from ..support import invoke
 from .support import report
 
 
-def test_they_agree_with_scipy():
-    a, b = np.split(np.random.default_rng(0).gamma(2, 100, 30), [23])
+@pytest.mark.parametrize("seeds", [2, 3, 23, 1000])
+def test_they_agree_with_scipy(seeds):
+    a, b = np.split(np.random.default_rng(0).gamma(2, 100, seeds + 7), [seeds])
     assert statistics.interquartile_mean(a) == pytest.approx(stats.trim_mean(a, 0.25))
     assert statistics.mean_interval(a) == pytest.approx(
-        stats.ttest_1samp(a, 0).confidence_interval()
+        stats.ttest_1samp(a, 0).confidence_interval(), abs=0.01
     )
     welch = stats.ttest_ind(a, b, equal_var=False).confidence_interval()
-    assert statistics.difference_interval(a, b) == pytest.approx(welch)
+    assert statistics.difference_interval(a, b) == pytest.approx(welch, abs=0.01)
 
 
 @pytest.mark.parametrize(
