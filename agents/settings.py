@@ -113,6 +113,8 @@ INTRINSIC_PANEL = Panel("Intrinsic reward", (Series("train/intrinsic_reward", "b
 class AgentConfig(Settings):
     """What the app may ask of any agent without loading it."""
 
+    # The agent's class, as "module:name".
+    AGENT: ClassVar[str]
     # The plots that summarise a run: up to three.
     PANELS: ClassVar[tuple[Panel, ...]] = (RETURN_PANEL,)
     # Who can choose an action; `Decision.SOURCE` indexes this.
@@ -140,6 +142,10 @@ class AgentConfig(Settings):
     def useful_threads(self) -> int:
         """The CPU threads beyond which this agent gets no faster."""
         return 1
+
+    def updates_to_repay_compiling(self) -> int:
+        """The run length from which `runtime.compile = auto` compiles, on a CPU."""
+        return 5000
 
     def suits_bf16(self) -> bool:
         """Whether `runtime.precision = auto` takes bf16 where the hardware has it."""

@@ -20,6 +20,8 @@ with contextlib.suppress(ImportError):
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+# Tests run side by side, where threads that wait for each other would crawl.
+torch.set_num_threads(1)
 
 
 _NO_GPU = "no GPU"
@@ -44,6 +46,7 @@ def runs(tmp_path, monkeypatch):
     """Each test has its own working folder, and its own runs folder in it."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent.parent), prepend=os.pathsep)  # toys
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / ".state"))
     monkeypatch.setenv("TDMPC_RUNS", str(tmp_path / "runs"))
     return tmp_path / "runs"
 

@@ -46,13 +46,13 @@ class Networks(nn.Module):
     def copy_from(self, weights):
         """Take the product's weights, which are [in, out] and stack the two critics."""
         sources = {
-            "model.encoder": self.h,
-            "model.dynamics.latent": self.d,
-            "model.dynamics.outcomes": self.R,
-            "actor.net": self.policy,
+            "told.weights.encoder": self.h,
+            "told.weights.dynamics.latent": self.d,
+            "told.weights.dynamics.outcomes": self.R,
+            "actor.weights.net": self.policy,
         }
         pairs = [(name, ..., network) for name, network in sources.items()]
-        pairs += [("model.critics", 0, self.Q1), ("model.critics", 1, self.Q2)]
+        pairs += [("told.weights.critics", 0, self.Q1), ("told.weights.critics", 1, self.Q2)]
         for name, member, network in pairs:
             layers = [layer for layer in network if isinstance(layer, nn.Linear | nn.LayerNorm)]
             for index, layer in enumerate(layers):

@@ -66,7 +66,10 @@ class BonusSettings(Settings):
     beta: Annotated[NonNegative, BeforeValidator(_own_weight)] = Field(default_factory=dict)  # type: ignore[assignment]
     """The agent learns from the task's reward plus beta / 2 times the bonus. Each bonus has its
     own default, and a table such as `{ curiosity = 0.1 }` changes only some."""
-    normalize_bonus: bool = False
-    """Whether curiosity is divided by its mean over the run so far, and capped at 10."""
+    normalize_bonus: bool = Field(
+        default_factory=lambda given: given.get("bonus") in ("disagreement", "introspective")
+    )
+    """Whether the bonus is divided by its mean size, and capped at 10. By default `disagreement`
+    and `introspective` are, since their size changes by orders of magnitude as they learn."""
     disagreement: EnsembleSettings = Field(default_factory=EnsembleSettings)
     introspective: IntrospectiveSettings = Field(default_factory=IntrospectiveSettings)

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from torch import Tensor
 
+from ..common.encoders import rows_of
+from ..core import Obs
 from .bonus import Bonus, Encoder
 
 
@@ -16,8 +18,8 @@ class Curiosity(Bonus):
     def __init__(self, encode: Encoder, predict: Callable[[Tensor, Tensor], Tensor]) -> None:
         self._encode, self._predict = encode, predict
 
-    def reward(self, obs: Tensor, action: Tensor) -> Tensor:
+    def reward(self, obs: Obs, action: Tensor) -> Tensor:
         H, B = action.shape[:2]
-        latents = self._encode(obs.flatten(0, 1))
+        latents = self._encode(rows_of(obs))
         predicted = self._predict(latents[:-B], action.flatten(0, 1))
         return prediction_error(predicted, latents[B:]).view(H, B)

@@ -3,13 +3,16 @@
 import torch
 from torch import Tensor
 
-from ..common.acceleration import Accelerator, Routine
+from ..common.acceleration import Accelerator, CompiledStep
+from ..common.encoders import rows_of
+from ..common.metrics import MeanLosses
 from ..common.networks import joined, mlp, seeded
 from ..common.noise import Noise
-from ..common.replay import RingReplay
+from ..common.replay import ReplayBuffer
 from ..common.samplers import UniformSampler
-from ..common.weights import Trained
-from ..core import State
+from ..common.state import Component
+from ..common.weights import Adam, Weights
+from ..core import Obs
 from .bonus import Bonus, Encoder
 from .config import EnsembleSettings
 
@@ -18,13 +21,13 @@ _MAX_NORM = 100.0
 
 
 def spread(predictions: Tensor, measure: str) -> Tensor:
-    """How much [E, M, Z] predictions differ, as [M]."""
+    """Return how much [E, M, Z] predictions differ, as [M]."""
     predictions = predictions.float()
     variance = (predictions - predictions.mean(0)).square().mean(0)
     return variance.mean(-1) if measure == "variance" else (variance + _TINY).sqrt().mean(-1).log()
 
 
-class Ensemble(Trained):
+class Ensemble(Component):
     """Its members agree where there is data, however noisy, and nowhere else."""
 
     def __init__(
@@ -38,18 +41,19 @@ class Ensemble(Trained):
         with seeded(seed):
             hidden = [settings.width] * settings.depth
             network = mlp(inputs, hidden, outputs, members=settings.members)
-        super().__init__(network, accelerator, settings.learning_rate, _MAX_NORM)
-        self._measure, self._frozen = settings.measure, self.frozen()
+        self._members = Weights(network, accelerator)
+        self._adam = Adam(self._members, settings.learning_rate, _MAX_NORM)
+        self._measure, self._frozen = settings.measure, self._members.frozen()
 
     def disagreement(self, inputs: Tensor) -> Tensor:
-        """[M]. A gradient reaches the inputs, and not the members."""
+        """Return [M]. A gradient reaches the inputs, and not the members."""
         return spread(self._frozen(inputs), self._measure)
 
     def fit(self, inputs: Tensor, targets: Tensor, valid: Tensor) -> Tensor:
-        """One step on half the squared error, summed over members, for the [M] `valid` rows."""
-        errors = self.network(inputs.detach()).float() - targets.detach()
+        """Take one step on half the squared error, summed over members, for the [M] `valid` rows."""
+        errors = self._members.network(inputs.detach()).float() - targets.detach()
         loss = (errors.square().sum((0, 2)) * valid).mean() / 2
-        self.minimize(loss)
+        self._adam.minimize(loss)
         return loss.detach()
 
 
@@ -59,34 +63,24 @@ class Disagreement(Bonus):
     recomputed = True  # or what was new once would stay attractive for ever
 
     def __init__(
-        self, ensemble: Ensemble, encode: Encoder, replay: RingReplay, batch_size: int, seed: int
+        self, ensemble: Ensemble, encode: Encoder, replay: ReplayBuffer, batch_size: int, seed: int
     ) -> None:
         self._ensemble, self._encode, self._replay = ensemble, encode, replay
-        self._noise = Noise(seed, replay.device, {}, uniform={"starts": (2, batch_size)})
-        self.step = Routine(ensemble.accelerator, self._step, ensemble.tensors)
+        self._noise = Noise(seed, replay.device, uniform={"starts": (2, batch_size)})
+        self._losses, self.step = MeanLosses(["ensemble"], replay.device), CompiledStep(self._step)
 
-    def reward(self, obs: Tensor, action: Tensor) -> Tensor:
-        inputs = joined(self._encode(obs[:-1].flatten(0, 1)), action.flatten(0, 1))
+    def reward(self, obs: Obs, action: Tensor) -> Tensor:
+        inputs = joined(self._encode(rows_of(obs, slice(-1))), action.flatten(0, 1))
         return self._ensemble.disagreement(inputs).view(action.shape[:2])
 
-    def warm_up(self) -> None:
-        self.step.warm_up()
-
-    def update(self) -> dict[str, Tensor]:
+    def update(self) -> None:
         self._noise.redraw()
-        return {"loss/ensemble": self.step()}
+        self.step()
 
-    def state(self) -> State:
-        return self._ensemble.state() | self._noise.state()
-
-    def load_state(self, state: State) -> None:
-        super().load_state(state)
-        self._ensemble.refresh()
-        self._noise.load_state(state)
-
-    def _step(self) -> Tensor:
+    def _step(self) -> None:
         starts = UniformSampler(self._replay).sample(self._noise["starts"])
-        obs, fields, valid = self._replay.slices(starts.row, starts.env, 1)
+        obs, columns, valid = self._replay.slices(starts.row, starts.env, 1)
         with torch.no_grad():
-            before, after = self._encode(obs.flatten(0, 1)).chunk(2)
-        return self._ensemble.fit(joined(before, fields["action"][0]), after, valid[0])
+            before, after = self._encode(rows_of(obs)).chunk(2)
+        loss = self._ensemble.fit(joined(before, columns["action"][0]), after, valid[0])
+        self._losses.add({"ensemble": loss})

@@ -1,4 +1,4 @@
-"""The finished episodes in a replay, each judged a success or a failure."""
+"""The finished episodes in a replay buffer, each judged a success or a failure."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..common.replay import RingReplay
-from ..core import State, Step
+from ..common.encoders import rows_of
+from ..common.replay import ReplayBuffer
+from ..common.state import Component, mark
+from ..core import Obs, Step
 from .config import IntrospectiveSettings
 
 _ENV, _ROW, _LENGTH, _RETURN, _TERMINAL = range(5)
@@ -16,7 +18,7 @@ _ENV, _ROW, _LENGTH, _RETURN, _TERMINAL = range(5)
 class Labelled(NamedTuple):
     """K decisions from each of B episodes."""
 
-    obs: Tensor  # [K x B, ...]
+    obs: Obs  # [K x B, ...]
     action: Tensor  # [K x B, ...]
     place: Tensor  # [K, B] each decision's, within its episode
     weight: Tensor  # [K, B] how many decisions each stands for, so 0 past the end
@@ -35,21 +37,22 @@ def successes(
     return (returns >= np.quantile(returns, settings.quantile)) & (returns > returns.min())
 
 
-class Episodes:
-    def __init__(self, settings: IntrospectiveSettings, replay: RingReplay) -> None:
+class Episodes(Component):
+    def __init__(self, settings: IntrospectiveSettings, replay: ReplayBuffer) -> None:
         self._settings, self._replay = settings, replay
         self._open = np.zeros((replay.num_envs, 5))
         self._open[:, _ENV] = np.arange(replay.num_envs)
-        # Each one's environment, first row, length and label, on the device for routines to read.
-        self._table = torch.zeros(settings.memory, 4, dtype=torch.long, device=replay.device)
-        self._count = torch.zeros((), dtype=torch.long, device=replay.device)
-        self._keep(np.zeros((0, 5)))
+        self._finished = mark(torch.zeros(settings.memory, 5, dtype=torch.float64), "padded")
+        # Each one's environment, first row, length and label, on the device for steps to read.
+        table = torch.zeros(settings.memory, 4, dtype=torch.long, device=replay.device)
+        self._table, self._count = mark(table, "scratch"), mark(table.new_zeros(()), "scratch")
+        self.refresh()
 
     def __len__(self) -> int:
-        return len(self._finished)
+        return self._size
 
     def observe(self, step: Step) -> bool:
-        """Follow the replay's newest row, and say whether the episodes have changed."""
+        """Follow the replay buffer's newest row, and say whether the episodes have changed."""
         replay, under_way = self._replay, self._open
         under_way[:, _LENGTH] += 1
         under_way[:, _RETURN] += step.reward
@@ -58,27 +61,24 @@ class Episodes:
         if not step.last.any() and self._first_row >= oldest:
             return False
         under_way[:, _TERMINAL] = step.terminal
-        finished = np.concatenate([self._finished, under_way[step.last]])
-        self._keep(finished[finished[:, _ROW] >= oldest][-self._settings.memory :])
+        finished = np.concatenate([self._finished[: len(self)].numpy(), under_way[step.last]])
+        kept = finished[finished[:, _ROW] >= oldest][-self._settings.memory :]
+        self._finished.zero_()[: len(kept)] = torch.from_numpy(kept)
+        self.refresh()
         return True
 
     def sample(self, draws: Tensor) -> Labelled:
-        """Episodes chosen uniformly, by [2, B] uniform draws."""
+        """Choose episodes uniformly, with [2, B] uniform draws."""
         return self._decisions(self._table[(draws[0] * self._count).long()], draws[1])
 
     def all(self) -> Labelled:
         chosen = self._table[: len(self)]
         return self._decisions(chosen, torch.full((len(self),), 0.5, device=chosen.device))
 
-    def state(self) -> State:
-        return {"open": torch.from_numpy(self._open), "finished": torch.from_numpy(self._finished)}
-
-    def load_state(self, state: State) -> None:
-        self._open = state["open"].numpy().copy()
-        self._keep(state["finished"].numpy().copy())
-
-    def _keep(self, finished: np.ndarray) -> None:
-        self._finished, self._first_row = finished, finished[:, _ROW].min(initial=np.inf)
+    def refresh(self) -> None:
+        finished = self._finished.numpy()
+        finished = finished[finished[:, _LENGTH] > 0]
+        self._size, self._first_row = len(finished), finished[:, _ROW].min(initial=np.inf)
         good = successes(self._settings, finished[:, _RETURN], finished[:, _TERMINAL] > 0)
         table = np.column_stack([finished[:, :_RETURN], np.where(good, 1, -1)])
         self._table[: len(table)] = torch.from_numpy(table)
@@ -90,6 +90,6 @@ class Episodes:
         stride = (length / K).clamp(min=1)
         index = ((torch.arange(K, device=chosen.device)[:, None] + offset) * stride).long()
         rows = row + index * (inside := index < length)
-        obs = self._replay.observations(rows, env).flatten(0, 1)
+        obs = rows_of(self._replay.observations(rows, env))
         action = self._replay.take("action", rows + (length > 0), env).flatten(0, 1)
         return Labelled(obs, action, index, stride * inside, label.float())

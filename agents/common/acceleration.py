@@ -1,115 +1,111 @@
-"""Making tensor-only code fast without changing it: `torch.compile` and CUDA graphs."""
+"""Making tensor-only code fast without changing it: whole-step compiling and CUDA graphs."""
 
+import gc
 import logging
-import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from types import EllipsisType
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from .state import Component, mark, rollback, walk
+
 log = logging.getLogger(__name__)
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+_WARM_UP_CALLS = 2  # lazy set-up in cuBLAS, cuDNN and autograd must be over before a capture
 
-_REHEARSALS = 2  # lazy set-up in cuBLAS, cuDNN and autograd must be over before a capture
+# A compiler sets this while it records a step.
+tracing = ContextVar("tracing", default=False)
 
 
 @dataclass
 class Accelerator:
-    """Where and how an agent computes. `compile` and `graphs` turn off if they fail."""
+    """Where and how an agent computes."""
 
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     dtype: torch.dtype = torch.float32
+    graphs: bool = False  # whether steps are captured as CUDA graphs; it turns off if that fails
     compile: bool = False
-    graphs: bool = False
-    backend: str | Callable[..., Any] = "inductor"
+    compiler: Any = None
 
-    def compiled(self, function: Function) -> Function:
-        """A pure function, compiled as one graph for as long as compiling works."""
-        if not self.compile:
-            return function
-        fast = torch.compile(function, fullgraph=True, dynamic=False, backend=self.backend)
-        return cast(Function, lambda *args: (fast if self.compile else function)(*args))
+    def zeros(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+        return torch.zeros(shape, dtype=dtype, device=self.device)
+
+    def scratch(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+        """Return a fixed tensor through which a step is given an input."""
+        return mark(self.zeros(*shape, dtype=dtype), "scratch")
 
 
-class Routine[Result]:
-    """A function that reads and writes only fixed tensors, replayed as a CUDA graph on a GPU.
+class CompiledStep[Result: (Tensor, None)]:
+    """A function of no arguments that reads and writes only tensors of the state tree.
 
-    Noise and schedules reach it through those tensors, so a graph freezes neither. What it
-    returns is valid until the next call.
+    It runs eagerly until `run` is replaced by a compiled form or by a CUDA graph. Noise and
+    schedules reach it through tensors, so neither freezes them. Its result is valid until the
+    next call.
     """
 
-    def __init__(
-        self,
-        accelerator: Accelerator,
-        function: Callable[[], Result],
-        changes: Callable[[], Iterable[Tensor]] = tuple,
-    ) -> None:
-        self._accelerator, self._function, self._changes = accelerator, function, changes
-        self._ready = False
-        self._graph: torch.cuda.CUDAGraph | None = None
+    def __init__(self, function: Callable[[], Result]) -> None:
+        self.function: Callable[[], Result] = function
+        self.run: Callable[[], Result] = function
 
     def __call__(self) -> Result:
-        self.warm_up()
-        if self._graph is None:
-            return self._function()
-        self._graph.replay()
-        return self._result
-
-    def warm_up(self) -> None:
-        """Compile and capture. The rehearsals are undone, so no update is applied twice."""
-        accelerator = self._accelerator
-        if self._ready or not (accelerator.compile or accelerator.graphs):
-            return
-        saved = [(tensor, tensor.clone()) for tensor in self._changes()]
-        try:
-            if accelerator.compile:
-                with warnings.catch_warnings(action="ignore"):  # advice that is not for our user
-                    accelerator.compile = _works("Compiling", self._function)
-            if accelerator.graphs:
-                accelerator.graphs = _works("Capturing a CUDA graph", self._capture)
-        finally:
-            for tensor, before in saved:
-                tensor.copy_(before)
-        self._ready = True
-
-    def _capture(self) -> None:
-        graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
-        stream.wait_stream(torch.cuda.current_stream())
-        try:
-            with torch.cuda.stream(stream):
-                for _ in range(_REHEARSALS):
-                    self._function()
-                with torch.cuda.graph(graph, stream=stream):
-                    self._result = self._function()
-        finally:
-            torch.cuda.current_stream().wait_stream(stream)
-        self._graph = graph
+        return self.run()
 
 
-class Inlet:
-    """Writes arrays into a tensor. In main memory numpy does it, which costs far less."""
-
-    def __init__(self, tensor: Tensor) -> None:
-        self._tensor = tensor
-        self._array = tensor.numpy() if tensor.is_cpu else None
-
-    def __setitem__(self, index: int | EllipsisType, value: Tensor | np.ndarray) -> None:
-        if self._array is None or isinstance(value, Tensor):
-            self._tensor[index] = torch.as_tensor(value)
-        else:
-            self._array[index] = value
+def compiled_steps(root: Component) -> dict[str, CompiledStep]:
+    return {name: node for name, node in walk(root) if isinstance(node, CompiledStep)}
 
 
-def _works(what: str, attempt: Callable[[], object]) -> bool:
+def capture_graphs(root: Component, accelerator: Accelerator) -> None:
+    """Replay each step under `root` as a CUDA graph from now on, if the accelerator asks for it."""
+    if not accelerator.graphs:
+        return
+    stream, collecting = torch.cuda.Stream(), gc.isenabled()
+    gc.disable()  # freeing an old graph during a capture would invalidate it
     try:
-        attempt()
+        with rollback(root):
+            for step in compiled_steps(root).values():
+                step.run = _captured(step.run, stream)
     except Exception as error:  # a fault of our own comes back when the plain code runs
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        log.warning("%s failed, so the run goes on without it: %.300s", what, cause)
-        return False
-    return True
+        log.warning("Capturing a CUDA graph failed, so the run goes on without: %.300s", error)
+        accelerator.graphs = False
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _captured(function: Callable[[], Any], stream: torch.cuda.Stream) -> Callable[[], Any]:
+    graph = torch.cuda.CUDAGraph()
+    stream.wait_stream(torch.cuda.current_stream())
+    try:
+        with torch.cuda.stream(stream):
+            for _ in range(_WARM_UP_CALLS):
+                function()
+            with torch.cuda.graph(graph, stream=stream):
+                result = function()
+    finally:
+        torch.cuda.current_stream().wait_stream(stream)
+
+    def replay() -> Any:
+        graph.replay()
+        return result
+
+    return replay
+
+
+class TensorWriter:
+    """Writes arrays into fixed tensors. In main memory numpy does it, which costs far less."""
+
+    def __init__(self, tensors: Mapping[str, Tensor]) -> None:
+        self._targets: dict[str, Any] = {
+            k: x.numpy() if x.is_cpu else x for k, x in tensors.items()
+        }
+
+    def write(self, values: Mapping[str, Any], index: int | EllipsisType = ...) -> None:
+        for name, value in values.items():
+            target = self._targets[name]
+            target[index] = value if isinstance(target, np.ndarray) else torch.as_tensor(value)

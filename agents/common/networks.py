@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .acceleration import tracing
+
 Activation = Callable[[Tensor], Tensor]
 
 
@@ -36,6 +38,8 @@ class ScalarHead(Linear):
         super().__init__(inputs, 1, members, zero=True)
 
     def forward(self, x: Tensor) -> Tensor:
+        if tracing.get():  # a compiler fuses the casts into the sum
+            return (x.float() * self.weight.mT.float()).sum(-1) + self.bias[..., 0]
         rounded = torch.bmm(x, self.weight)
         value = rounded.float() + self.bias
         if x.dtype != torch.float32:
@@ -64,7 +68,7 @@ def layer_norm(x: Tensor) -> Tensor:
 
 
 def joined(latent: Tensor, action: Tensor) -> Tensor:
-    """Side by side, in the latent's dtype."""
+    """Concatenate the two, in the latent's dtype."""
     return torch.cat([latent, action.to(latent.dtype)], -1)
 
 

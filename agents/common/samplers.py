@@ -1,15 +1,14 @@
-"""Choosing where in the replay a batch's slices begin. Neither way costs O(replay)."""
+"""Choosing where in the replay buffer a batch's slices begin. Neither way costs O(buffer)."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from ..core import State
 from ..settings import PrioritizedReplayConfig
-from .replay import RingReplay
+from .replay import ReplayBuffer
+from .state import Component, mark
 
 _BLOCK = 256
 _MIN_ERROR, _MAX_ERROR = 1e-6, 1e4
@@ -21,48 +20,36 @@ class Starts(NamedTuple):
     weight: Tensor  # [B] the importance weight of each slice's loss
 
 
-class UniformSampler:
-    """Every transition alike."""
+class UniformSampler(Component):
+    """Draws every transition alike."""
 
-    def __init__(self, replay: RingReplay) -> None:
+    def __init__(self, replay: ReplayBuffer) -> None:
         self._replay = replay
 
     def sample(self, draws: Tensor) -> Starts:
-        """From [2, B] uniform draws."""
+        """Choose B slices with [2, B] uniform draws."""
         oldest, end = self._replay.span
         row = oldest + (draws[0] * (end - 1 - oldest)).long()
         env = (draws[1] * self._replay.num_envs).long()
         return Starts(row, env, torch.ones_like(row, dtype=torch.float32))
 
     def added(self) -> None:
-        """The replay has a new row."""
+        """Take note of the replay buffer's new row."""
 
     def report(self, starts: Starts, errors: Tensor) -> None:
-        """The [B] TD errors of a batch."""
-
-    def tensors(self) -> list[Tensor]:
-        return []
-
-    def state(self) -> State:
-        return {}
-
-    def load_state(self, state: State) -> None:
-        pass
+        """Take note of a batch's [B] TD errors."""
 
 
 class PrioritizedSampler(UniformSampler):
-    """In proportion to error^exponent (Schaul et al. 2016): first a block, then an entry in it."""
+    """Prioritised replay (Schaul et al. 2016). It draws a block, and then an entry in it."""
 
-    def __init__(self, replay: RingReplay, exponent: float, importance_exponent: float) -> None:
+    def __init__(self, replay: ReplayBuffer, exponent: float, importance_exponent: float) -> None:
         super().__init__(replay)
         self._exponent, self._importance_exponent = exponent, importance_exponent
         blocks = math.ceil(replay.rows * replay.num_envs / _BLOCK)
-        self._sums = torch.zeros(blocks, dtype=torch.float64, device=replay.device)
+        self._priorities = mark(torch.zeros(blocks, _BLOCK, device=replay.device), "padded")
+        self._sums = mark(torch.zeros(blocks, dtype=torch.float64, device=replay.device), "scratch")
         self._highest = torch.ones((), device=replay.device)
-
-    @cached_property
-    def _priorities(self) -> Tensor:
-        return torch.zeros(len(self._sums), _BLOCK, device=self._replay.device)
 
     def sample(self, draws: Tensor) -> Starts:
         replay = self._replay
@@ -89,16 +76,7 @@ class PrioritizedSampler(UniformSampler):
         self._set(self._replay.place(starts.row, starts.env), priorities)
         self._highest.copy_(torch.maximum(self._highest, priorities.max()))
 
-    def tensors(self) -> list[Tensor]:
-        return [self._priorities, self._sums, self._highest]
-
-    def state(self) -> State:
-        blocks = math.ceil(self._replay.end * self._replay.num_envs / _BLOCK)
-        return {"priorities": self._priorities[:blocks], "highest": self._highest}
-
-    def load_state(self, state: State) -> None:
-        self._priorities[: len(state["priorities"])] = state["priorities"]
-        self._highest.copy_(state["highest"])
+    def refresh(self) -> None:
         self._sums.copy_(self._priorities.double().sum(1))
 
     def _set(self, places: Tensor, priorities: Tensor) -> None:
@@ -108,13 +86,13 @@ class PrioritizedSampler(UniformSampler):
         self._sums[blocks] = self._priorities[blocks].double().sum(1)
 
 
-def sampler_for(config: PrioritizedReplayConfig, replay: RingReplay) -> UniformSampler:
+def sampler_for(config: PrioritizedReplayConfig, replay: ReplayBuffer) -> UniformSampler:
     if not config.priority_exponent:
         return UniformSampler(replay)
     return PrioritizedSampler(replay, config.priority_exponent, config.importance_exponent)
 
 
 def _pick(masses: Tensor, draws: Tensor) -> Tensor:
-    """Indices on the last axis in proportion to `masses`, never one of no mass."""
+    """Draw indices on the last axis in proportion to `masses`, never one of no mass."""
     cumulative = masses.cumsum(-1)
     return torch.searchsorted(cumulative, (1 - draws) * cumulative[..., -1:])

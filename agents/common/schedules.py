@@ -2,5 +2,5 @@
 
 
 def linear(start: float, end: float, period: int, env_step: int) -> float:
-    """From `start` to `end` over `period` env steps, and `end` from then on."""
+    """Go from `start` to `end` over `period` env steps, and stay there."""
     return end if env_step >= period else start + (end - start) * env_step / period

@@ -1,16 +1,17 @@
-"""A network's parameters as one flat tensor, so that a step of Adam or of a target is one op."""
+"""A network's parameters as one flat tensor, so that Adam and a soft update are each one loop."""
 
 import copy
 
 import torch
 from torch import Tensor, nn
 
-from ..core import State
 from .acceleration import Accelerator
-from .state import join
+from .state import Component, mark
+
+_BETAS, _EPSILON = (0.9, 0.999), 1e-8
 
 
-class Weights[Network: nn.Module]:
+class Weights[Network: nn.Module](Component):
     """Owns a network's parameters. `master` is fp32; the network reads a copy in the working dtype.
 
     Casting once for each update, rather than at each use as autocast does, is what makes bf16
@@ -21,109 +22,74 @@ class Weights[Network: nn.Module]:
         # Odd sizes go last, which leaves the rest on the 16-byte boundaries that cuBLAS wants.
         named = sorted(network.named_parameters(), key=lambda item: item[1].numel() % 8 != 0)
         self._shapes = {name: parameter.shape for name, parameter in named}
-        self.accelerator = accelerator
+        self.network, self.accelerator = network, accelerator
         flat = torch.cat([parameter.detach().float().flatten() for _, parameter in named])
-        self.master = flat.to(accelerator.device)
-        self._working = self.master.to(accelerator.dtype)  # in fp32, the very same tensor
-        self.network = network
+        self.master = mark(flat.to(accelerator.device), "scratch")
+        self._working = mark(self.master.to(accelerator.dtype), "scratch")  # in fp32, `master`
+        self.weights = self._by_name(self.master)  # the form in which they are saved
         self.parameters = self._bind(network, trained)
 
     def target(self) -> "Weights[Network]":
-        """An untrained copy, to be moved with `follow`."""
+        """Return an untrained copy, to be moved with `soft_update`."""
         target = Weights(copy.deepcopy(self.network), self.accelerator, trained=False)
         target.master.copy_(self.master)
         return target
 
     def frozen(self) -> Network:
-        """The network on these same weights, passing gradients through but taking none."""
+        """Return the network on these same weights, passing gradients through but taking none."""
         network = copy.deepcopy(self.network)
         self._bind(network, trained=False)
         return network
 
-    def follow(self, leader: "Weights[Network]", rate: Tensor | float) -> None:
-        self.master.lerp_(leader.master, rate)
+    def soft_update(self, online: "Weights[Network]", tau: Tensor | float = 1.0) -> None:
+        self.master.lerp_(online.master, tau)
         self.refresh()
 
     def refresh(self) -> None:
-        """Call after changing `master`."""
         if self._working is not self.master:
             self._working.copy_(self.master)
 
-    def tensors(self) -> list[Tensor]:
-        return [self.master, self._working]
-
-    def named(self, flat: Tensor | None = None) -> State:
-        """Views of `master`, or of a tensor laid out like it, by parameter name."""
-        flat = self.master if flat is None else flat
+    def _by_name(self, flat: Tensor) -> dict[str, Tensor]:
         parts = flat.split([shape.numel() for shape in self._shapes.values()])
         shapes = self._shapes.items()
         return {name: part.view(shape) for (name, shape), part in zip(shapes, parts, strict=True)}
 
     def _bind(self, network: Network, trained: bool) -> list[Tensor]:
         parameters: list[Tensor] = []
-        for name, view in self.named(self._working).items():
+        for name, view in self._by_name(self._working).items():
             owner, _, attribute = name.rpartition(".")
             parameters.append(nn.Parameter(view, requires_grad=trained))
             setattr(network.get_submodule(owner), attribute, parameters[-1])
         return parameters
 
 
-class Adam:
-    """Clips the gradient's norm and steps. `torch.optim.Adam` would add a second to start-up."""
+class Adam(Component):
+    """Adam with a clipped gradient, in plain tensor operations so that it compiles with its step.
+
+    `torch.optim.Adam` keeps its state outside the tree, and imports the compiler at start-up.
+    """
 
     def __init__(self, weights: Weights, learning_rate: float, max_norm: float) -> None:
-        self._weights, self._learning_rate, self._max_norm = weights, learning_rate, max_norm
-        self._gradient, self._mean, self._square = (
-            torch.zeros_like(weights.master) for _ in range(3)
-        )
-        self._gradients = list(weights.named(self._gradient).values())
-        self._steps = weights.master.new_zeros(())
+        self._trained, self._learning_rate, self._max_norm = weights, learning_rate, max_norm
+        self._mean, self._square = (torch.zeros_like(weights.master) for _ in range(2))
+        # 1 - beta^steps. Compiled, a power would be taken again for every parameter.
+        self._mean_bias, self._square_bias = (weights.accelerator.zeros() for _ in range(2))
 
-    def minimize(self, loss: Tensor, slope: Tensor | None = None) -> Tensor:
-        """One step. Returns the gradient's norm before clipping.
+    def minimize(self, loss: Tensor, grad_output: Tensor | None = None) -> Tensor:
+        """Take one step, and return the gradient's norm before clipping.
 
-        With `slope`, `loss` is instead a network's output, and `slope` the loss's gradient there.
+        With `grad_output`, `loss` is instead a network's output, where the loss has that gradient.
         """
-        gradients = torch.autograd.grad(loss, self._weights.parameters, slope)
-        torch._foreach_copy_(self._gradients, gradients)
-        norm = torch.dot(self._gradient, self._gradient).sqrt()
-        self._steps += 1
-        torch._fused_adam_(
-            [self._weights.master],
-            [self._gradient],
-            [self._mean],
-            [self._square],
-            [],
-            [self._steps],
-            grad_scale=(norm / self._max_norm).clamp_(min=1),
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
-            lr=self._learning_rate,
-            weight_decay=0.0,
-            eps=1e-8,
-            maximize=False,
-        )
-        self._weights.refresh()
+        weights, (beta1, beta2) = self._trained, _BETAS
+        parts = torch.autograd.grad(loss, weights.parameters, grad_output)
+        gradient = torch.cat([part.flatten() for part in parts]).float()
+        norm = torch.linalg.vector_norm(gradient)
+        gradient *= (norm.reciprocal() * self._max_norm).clamp_(max=1)
+        self._mean.lerp_(gradient, 1 - beta1)
+        self._square.lerp_(gradient.square_(), 1 - beta2)
+        self._mean_bias.mul_(beta1).add_(1 - beta1)
+        root = self._square_bias.mul_(beta2).add_(1 - beta2).sqrt()
+        rate = root / self._mean_bias * self._learning_rate
+        weights.master.sub_(self._mean / self._square.sqrt().add_(root * _EPSILON) * rate)
+        weights.refresh()
         return norm
-
-    def state(self) -> State:
-        return {"mean": self._mean, "square": self._square, "steps": self._steps}
-
-
-class Trained[Network: nn.Module](Weights[Network]):
-    """A network with its optimiser."""
-
-    def __init__(
-        self, network: Network, accelerator: Accelerator, learning_rate: float, max_norm: float
-    ) -> None:
-        super().__init__(network, accelerator)
-        self.adam = Adam(self, learning_rate, max_norm)
-        self.minimize = self.adam.minimize
-
-    def tensors(self) -> list[Tensor]:
-        return [*super().tensors(), *self.adam.state().values()]
-
-    def state(self) -> State:
-        """Call `refresh` after loading into these."""
-        return join(weights=self.named(), adam=self.adam.state())

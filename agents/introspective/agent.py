@@ -1,84 +1,57 @@
 """DQN with Introspective RL's learned reward, as the training loop sees it."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import torch
-from torch import Tensor
 
-from ..bonuses.bonus import Bonus
-from ..bonuses.introspective import LearnedReward
-from ..common.acceleration import Accelerator, Routine
-from ..common.assembly import Assembly
-from ..common.noise import derive_seed
-from ..common.replay import RingReplay
-from ..common.schedules import linear
-from ..core import Decision, Mode, Spec, State, Step, UnsupportedTaskError
+from ..common.agent import Agent, Setup
+from ..core import Decision, Step
 from .config import IntrospectiveConfig
-from .learner import Learner
-from .networks import Networks
-from .policy import EpsilonGreedy
-from .tally import Tally
+from .learner import DQNLearner
+from .model import DQNModel
+from .policy import EpsilonGreedy, epsilon
+
+RECENT = 30  # episodes, in the paper's figure of merit
 
 
-class Introspective(Assembly):
+class Introspective(Agent[DQNModel, DQNLearner]):
+    MODEL, POLICY = DQNModel, EpsilonGreedy
     config: IntrospectiveConfig
-    networks: Networks
-    learner: Learner
 
-    def __init__(
-        self,
-        config: IntrospectiveConfig,
-        spec: Spec,
-        num_envs: int,
-        seed: int,
-        accelerator: Accelerator,
-    ) -> None:
-        if not spec.discrete:
-            raise UnsupportedTaskError("DQN needs Discrete actions, not continuous (Box) ones")
-        self.config = config
-        self.networks = networks = Networks(config, spec, derive_seed(seed, 0), accelerator)
-        fields = {"action": ((), torch.long), "bonus": ((), torch.float32)}
-        self.replay = RingReplay(spec, num_envs, config.replay.capacity, fields, accelerator.device)
-        self.bonus, self._tally = Bonus(), Tally(num_envs)
-        if config.bonus == "introspective":
-            rest = self.replay, config.discount, derive_seed(seed, 2), accelerator
-            self.bonus = LearnedReward(
-                config.introspective, spec, networks.features, networks.frozen.features, *rest
-            )
-            networks.acting["reward"] = self.bonus.weights
-        self.learner = Learner(config, networks, self.replay, self.bonus, derive_seed(seed, 1))
-        self.saved = {"bonus": self.bonus, "tally": self._tally}
-
-    def policy(self, mode: Mode, num_envs: int, seed: int) -> EpsilonGreedy:
-        obs = self.networks.inputs.empty(num_envs)
-        scores = Routine(self.networks.accelerator, lambda: self._scores(obs))
-        return EpsilonGreedy(obs, scores, self._epsilon if mode == "train" else lambda: 0, seed)
+    def __init__(self, config: IntrospectiveConfig, model: DQNModel, setup: Setup) -> None:
+        columns = {
+            "action": ((), torch.long),
+            "bonus": ((), torch.float32),
+            "illegal": ((model.spec.action_size,), torch.bool),
+        }
+        replay = setup.replay_buffer(model, config.replay.capacity, columns)
+        learner = DQNLearner(config, model, replay, setup.stream(1))
+        policy = EpsilonGreedy(config, model, "train", setup.num_envs, setup.stream(2))
+        super().__init__(config, model, replay, learner, policy, sums=["bonus"])
+        self._totals = np.zeros(2)  # finished episodes, and their decisions
+        self._recent = np.zeros(RECENT)  # the latest episodes' decisions
 
     def observe(self, step: Step, decision: Decision | None) -> None:
-        decision = decision or Decision(np.zeros(len(step.first), int), {"bonus": step.reward})
-        self.replay.add(step, action=decision.action, bonus=decision.extras["bonus"])
-        self.networks.inputs.follow(self.replay)
-        self._tally.add(step, decision.extras["bonus"])
-        self.bonus.observe(step)
+        super().observe(step, decision)
+        self.learner.bonus.observe(step)
+        for env in step.last.nonzero()[0].tolist():
+            decisions = self.episode.of(env)["decisions"]
+            self._recent[int(self._totals[0]) % RECENT] = decisions
+            self._totals += 1, decisions
+
+    def record(self, step: Step, decision: Decision) -> Sequence[np.ndarray]:
+        bonus, illegal = decision.extras["bonus"], False if step.legal is None else ~step.legal
+        self.replay.add(step, action=decision.action, bonus=bonus, illegal=illegal)
+        return [bonus]
+
+    def summarize(self, sums: Mapping[str, float]) -> dict[str, float]:
+        return {"intrinsic_reward": sums["bonus"], "epsilon": epsilon(self.config, self.env_step)}
 
     def episode_metrics(self, env: int) -> dict[str, float]:
-        return self._tally.metrics(env) | {"train/epsilon": self._epsilon()}
-
-    def load_weights(self, weights: State) -> None:
-        super().load_weights(weights)
-        self.learner.target.follow(self.networks.q, 1.0)
-
-    def _epsilon(self) -> float:
-        schedule = self.config.epsilon
-        return linear(schedule.start, schedule.end, schedule.period, self.env_step)
-
-    def _scores(self, obs: Tensor) -> Tensor:
-        """Figure 2, line 2: the exploration variant is greedy in Q + R'."""
-        networks = self.networks
-        if not isinstance(self.bonus, LearnedReward):
-            return networks.frozen(networks.inputs(obs))[None]
-        features = networks.features(obs)
-        values = networks.frozen.head(features).float()
-        bonus = self.bonus.by_action(features).detach()
-        if self.config.use == "choice":
-            values = values.add(bonus, alpha=self.config.beta)
-        return torch.stack([values, bonus])
+        episodes, total = self._totals.tolist()
+        return super().episode_metrics(env) | {
+            "train/decisions": self.episode.of(env)["decisions"],
+            "train/recent_decisions": float(self._recent.sum()) / min(episodes, RECENT),
+            "train/mean_decisions": total / episodes,
+        }

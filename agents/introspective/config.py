@@ -32,6 +32,7 @@ class EpsilonConfig(Settings):
 
 
 class IntrospectiveConfig(AgentConfig):
+    AGENT = f"{__package__}.agent:Introspective"
     PANELS = (
         RETURN_PANEL,
         INTRINSIC_PANEL,
@@ -78,6 +79,9 @@ class IntrospectiveConfig(AgentConfig):
     epsilon: EpsilonConfig = Field(default_factory=EpsilonConfig)
     replay: ReplayConfig = Field(default_factory=ReplayConfig)
     introspective: IntrospectiveSettings = Field(default_factory=IntrospectiveSettings)
+
+    def updates_to_repay_compiling(self) -> int:
+        return 100_000  # an update is short even without
 
     def suits_bf16(self) -> bool:
         return False  # actions differ by 1% of Q, which is about what bf16 can resolve

@@ -7,105 +7,96 @@ stands still between copies, so the targets of many batches take no more calls t
 import math
 
 import torch
-from torch import Tensor
 
 from ..bonuses.bonus import Bonus
-from ..common.acceleration import Routine
-from ..common.assembly import BaseLearner
-from ..common.noise import Noise
-from ..common.replay import RingReplay
+from ..bonuses.introspective import LearnedReward
+from ..common.acceleration import CompiledStep
+from ..common.agent import Learner
+from ..common.encoders import map_obs
+from ..common.noise import Noise, derive_seed
+from ..common.normalizer import obs_buffer
+from ..common.replay import ReplayBuffer
 from ..common.samplers import UniformSampler
-from ..common.state import copy_into, join
-from ..core import State
+from ..common.state import counter
+from ..common.weights import Adam
 from .config import IntrospectiveConfig
 from .losses import td_target
-from .networks import Networks
+from .model import DQNModel
 
 _BATCHES = 20
 _SMALL_OBSERVATION = 1024  # values. With more, arithmetic and memory are what count
 
 
-class Learner(BaseLearner):
+class DQNLearner(Learner):
     def __init__(
-        self,
-        config: IntrospectiveConfig,
-        networks: Networks,
-        replay: RingReplay,
-        bonus: Bonus,
-        seed: int,
+        self, config: IntrospectiveConfig, model: DQNModel, replay: ReplayBuffer, seed: int
     ) -> None:
-        spec, q, inputs = networks.spec, networks.q, networks.inputs
-        self._config, self._q, self._inputs = config, q, inputs
-        self._replay, self._bonus, self._sampler = replay, bonus, UniformSampler(replay)
-        self.target, self._updates = q.target(), 0
-        small = math.prod(spec.obs_shape) <= _SMALL_OBSERVATION
+        spec, accelerator = model.spec, model.accelerator
+        small = sum(math.prod(obs.shape) for obs in spec.obs.values()) <= _SMALL_OBSERVATION
         self._batches = math.gcd(_BATCHES, config.target_every) if small else 1
+        G, B = self._batches, config.batch_size
+        super().__init__(Noise(seed, replay.device, uniform={"starts": (2, G * B)}), ["value"])
+        self._config, self._model, self._replay = config, model, replay
+        self.target, self._updates = model.q.target(), counter()
+        self._adam = Adam(model.q, config.learning_rate, config.max_grad_norm)
+        self.bonus = Bonus()
+        if model.reward:
+            seed = derive_seed(seed, 0)
+            self.bonus = LearnedReward(model.reward, model.features, replay, config.discount, seed)
 
-        G, B, device = self._batches, config.batch_size, replay.device
-        self.noise = Noise(seed, device, {}, uniform={"starts": (2, G * B)})
-        self._drawn = {
-            "inputs": inputs(inputs.empty(G, B)),
-            "taken": torch.zeros(G, B, spec.action_size, device=device),  # one-hot, or 0 if invalid
-            "target": torch.zeros(G, B, 1, device=device),
-        }
-        self._each = [[drawn[index] for drawn in self._drawn.values()] for index in range(G)]
-        self._batch = [torch.zeros_like(tensor) for tensor in self._each[0]]
-        self.draw = Routine(q.accelerator, self._draw, self._drawn.values)
-        self.step = Routine(q.accelerator, self._step, q.tensors)
+        self._inputs = model.normalizer(obs_buffer(spec, accelerator, G, B, saved=True))
+        self._taken = accelerator.zeros(G, B, spec.action_size)  # one-hot, or 0 if invalid
+        self._td_targets = accelerator.zeros(G, B, 1)
+        self._next = accelerator.zeros(1, dtype=torch.long)  # which of the G batches
+        self.draw = CompiledStep(self._draw)
 
     @property
     def updates(self) -> int:
-        return self._updates
+        return int(self._updates)
 
-    def warm_up(self) -> None:
-        for part in (self.draw, self.step, self._bonus):
-            part.warm_up()
-
-    def update(self) -> dict[str, Tensor]:
-        index = self.updates % self._batches
-        if index == 0:
+    def update(self) -> None:
+        if self.updates % self._batches == 0:
             self.noise.redraw()
             self.draw()
-        torch._foreach_copy_(self._batch, self._each[index])
-        losses = {"loss/value": self.step(), **self._bonus.update()}
+        self.step()
+        self.bonus.update()
         self._updates += 1
         if self.updates % self._config.target_every == 0:
-            self.target.follow(self._q, 1.0)
-        return losses
+            self.reset_targets()
 
-    def state(self) -> State:
-        parts = join(adam=self._q.adam.state(), target=self.target.named(), drawn=self._drawn)
-        return parts | {"counts": torch.tensor([self.updates, self.noise.count])}
-
-    def load_state(self, state: State) -> None:
-        copy_into(self.state(), state)
-        self._updates, self.noise.count = state["counts"].tolist()
-        self.target.refresh()
+    def reset_targets(self) -> None:
+        self.target.soft_update(self._model.q)
 
     @torch.no_grad()
     def _draw(self) -> None:
         """Figure 1, lines 5 and 6: the Q-learning variant learns from r + R'."""
-        config = self._config
-        starts = self._sampler.sample(self.noise["starts"])
-        obs, fields, valid = self._replay.slices(starts.row, starts.env, config.lookahead)
-        action, reward = fields["action"], fields["reward"]
+        config, replay, normalized = self._config, self._replay, self._model.normalizer
+        row, env, _ = UniformSampler(replay).sample(self.noise["starts"])
+        obs, columns, valid = replay.slices(row, env, config.lookahead)
+        action, reward = columns["action"], columns["reward"]
         if config.bonus != "none" and config.use == "target":
-            bonus = self._bonus.reward(obs, action) if self._bonus.recomputed else fields["bonus"]
+            bonus = self.bonus.reward(obs, action) if self.bonus.recomputed else columns["bonus"]
             reward = reward.add(bonus, alpha=config.beta)
-        reached = obs[valid.sum(0).long(), torch.arange(obs.shape[1], device=obs.device)]
-        best = self.target.network(self._inputs(reached)).amax(1)
-        target = td_target(reward, config.discount * ~fields["terminal"], valid, best)
+        reached = row + valid.sum(0).long()
+        values = self.target.network(normalized(replay.observations(reached, env)))
+        best = values.masked_fill(replay.take("illegal", reached, env), -math.inf).amax(1)
+        target = td_target(reward, config.discount * ~columns["terminal"], valid, best)
 
-        drawn = {name: tensor.flatten(0, 1) for name, tensor in self._drawn.items()}
-        drawn["inputs"].copy_(self._inputs(obs[0]))
-        drawn["taken"].zero_().scatter_(1, action[0, :, None], valid[0, :, None])
-        drawn["target"].copy_(target[:, None])
+        for key, inputs in normalized(map_obs(lambda x: x[0], obs)).items():
+            self._inputs[key].flatten(0, 1).copy_(inputs)
+        actions = torch.arange(self._taken.shape[2], device=row.device)
+        self._taken.flatten(0, 1).copy_((action[0, :, None] == actions) * valid[0, :, None])
+        self._td_targets.view(-1).copy_(target)
+        self._next.zero_()
 
-    def _step(self) -> Tensor:
+    def _step(self) -> None:
         """The mean squared TD error. Writing its gradient out saves autograd three calls."""
-        inputs, taken, target = self._batch
-        values = self._q.network(inputs)
-        error = (values.detach() - target) * taken
-        slope = error * (2 / len(error))
-        self._q.minimize(values, slope)
-        return error.square().sum() / len(error)
+
+        def batch(drawn: torch.Tensor) -> torch.Tensor:
+            return drawn.index_select(0, self._next)[0]
+
+        values = self._model.q.network(map_obs(batch, self._inputs))
+        error = (values.detach() - batch(self._td_targets)) * batch(self._taken)
+        self._adam.minimize(values, grad_output=error * (2 / len(error)))
+        self.losses.add({"value": error.square().sum() / len(error)})
+        self._next.add_(1).remainder_(self._batches)

@@ -1,10 +1,16 @@
-"""The Q network."""
+"""The Q network, and the learned reward beside it."""
 
 from torch import Tensor, nn
 
-from ..common.images import Convolutions
-from ..common.networks import Stack, mlp
-from ..core import Spec
+from ..bonuses.introspective import RewardModel
+from ..common.acceleration import Accelerator
+from ..common.agent import Model
+from ..common.encoders import ObsEncoder
+from ..common.networks import mlp, seeded
+from ..common.noise import derive_seed
+from ..common.weights import Weights
+from ..core import Obs, Spec, UnsupportedTaskError
+from .config import IntrospectiveConfig
 
 
 class QNetwork(nn.Module):
@@ -12,10 +18,27 @@ class QNetwork(nn.Module):
 
     def __init__(self, width: int, spec: Spec) -> None:
         super().__init__()
-        self.encoder = Convolutions(spec, [32] * 4, (7, 5, 3, 3)) if spec.pixels else Stack()
-        self.features = getattr(self.encoder, "features", spec.obs_shape[0])
-        self.head = mlp(self.features, [width, width], spec.action_size)
+        self.encoder = ObsEncoder(spec)
+        self.head = mlp(self.encoder.features, [width, width], spec.action_size)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        """[M, A]. Like `Stack`, it goes round Module.__call__."""
-        return self.head.forward(self.encoder.forward(inputs)).float()
+    def forward(self, obs: Obs) -> Tensor:
+        """Return [M, A]. Like `Stack`, it goes round Module.__call__."""
+        return self.head.forward(self.encoder.forward(obs)).float()
+
+
+class DQNModel(Model):
+    def __init__(
+        self, config: IntrospectiveConfig, spec: Spec, seed: int, accelerator: Accelerator
+    ) -> None:
+        if not spec.discrete:
+            raise UnsupportedTaskError("DQN needs Discrete actions, not continuous (Box) ones")
+        super().__init__(spec, accelerator, normalize=True)
+        with seeded(seed):
+            self.q = Weights(QNetwork(config.width, spec), accelerator)
+        self.frozen, self.reward = self.q.frozen(), None
+        if config.bonus == "introspective":
+            size, seed = self.frozen.encoder.features, derive_seed(seed, 0)
+            self.reward = RewardModel(config.introspective, spec, size, seed, accelerator)
+
+    def features(self, obs: Obs) -> Tensor:
+        return self.frozen.encoder.forward(self.normalizer(obs))

@@ -1,43 +1,53 @@
 """Epsilon-greedy acting."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..common.acceleration import Inlet, Routine
+from ..common.acceleration import CompiledStep, TensorWriter
+from ..common.agent import Policy
 from ..common.noise import Noise
-from ..core import OBSERVATION, Decision, State, Step
+from ..common.normalizer import obs_buffer
+from ..common.schedules import linear
+from ..core import Decision, Mode, Step
+from .config import IntrospectiveConfig
+from .model import DQNModel
 
 
-class EpsilonGreedy:
+def epsilon(config: IntrospectiveConfig, env_step: int) -> float:
+    return linear(config.epsilon.start, config.epsilon.end, config.epsilon.period, env_step)
+
+
+class EpsilonGreedy(Policy):
     def __init__(
-        self,
-        obs: Tensor,
-        scores: Routine[Tensor],
-        epsilon: Callable[[], float],
-        seed: int,
+        self, config: IntrospectiveConfig, model: DQNModel, mode: Mode, num_envs: int, seed: int
     ) -> None:
-        """`scores` reads [N, ...] `obs`. It stacks [N, A] values to maximise, and any bonus."""
-        self._obs, self.scores, self._epsilon = Inlet(obs), scores, epsilon
-        self._noise = Noise(seed, torch.device("cpu"), {}, uniform={"draws": (2, len(obs))})
-        self._coin, self._pick = self._noise["draws"].numpy()
+        super().__init__(Noise(seed, torch.device("cpu"), uniform={"draws": (2, num_envs)}))
+        self._config, self._model, self._explores = config, model, mode == "train"
+        self._obs = obs_buffer(model.spec, model.accelerator, num_envs)
+        self._writer, self.scores = TensorWriter(self._obs), CompiledStep(self._scores)
 
-    def __call__(self, step: Step) -> Decision:
-        self._noise.redraw()
-        self._obs[...] = step.obs[OBSERVATION]
-        values, *bonuses = self.scores().numpy(force=True)
-        explores = self._coin < self._epsilon()
-        action = np.where(explores, (self._pick * values.shape[1]).astype(int), values.argmax(1))
-        bonus = bonuses[0][np.arange(len(action)), action] if bonuses else np.zeros(len(action))
+    def __call__(self, step: Step, env_step: int) -> Decision:
+        self.noise.redraw()
+        coin, pick = self.noise["draws"].numpy()
+        self._writer.write(step.obs)
+        values, bonuses = self.scores().numpy(force=True)
+        explores = coin < (epsilon(self._config, env_step) if self._explores else 0)
+        if step.legal is None:
+            random = (pick * values.shape[1]).astype(int)
+        else:
+            values, ranks = np.where(step.legal, values, -np.inf), step.legal.cumsum(1)
+            random = (ranks > pick[:, None] * ranks[:, -1:]).argmax(1)
+        action = np.where(explores, random, values.argmax(1))
+        bonus = bonuses[np.arange(len(action)), action]
         return Decision(action, {Decision.SOURCE: explores.astype(int), "bonus": bonus})
 
-    def warm_up(self) -> None:
-        self.scores.warm_up()
-
-    def state(self) -> State:
-        return self._noise.state()
-
-    def load_state(self, state: State) -> None:
-        self._noise.load_state(state)
+    @torch.no_grad()
+    def _scores(self) -> Tensor:
+        """Return [2, N, A]: the values to maximise, and R'. Figure 2, line 2 maximises Q + R'."""
+        model, features = self._model, self._model.features(self._obs)
+        values = model.frozen.head.forward(features).float()
+        bonus = model.reward.by_action(features) if model.reward else torch.zeros_like(values)
+        if self._config.use == "choice":
+            values = values.add(bonus, alpha=self._config.beta)
+        return torch.stack([values, bonus])

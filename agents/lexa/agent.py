@@ -1,67 +1,52 @@
 """LEXA, as the training loop sees it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 
-from ..common.acceleration import Accelerator
-from ..common.assembly import Assembly
-from ..common.noise import derive_seed
-from ..common.replay import RingReplay
-from ..common.sums import EpisodeSums
-from ..core import Decision, Mode, Spec, State, Step, UnsupportedTaskError
+from ..common.agent import Agent, Setup
+from ..common.noise import Noise
+from ..common.samplers import UniformSampler
+from ..core import Decision, Step
 from .config import LEXAConfig
-from .learner import Learner
-from .networks import Networks
+from .learner import LEXALearner
+from .model import LEXAModel
 from .policy import ACHIEVER, EXPLORER, AlternatingPolicy
 
 
-class LEXA(Assembly):
-    config: LEXAConfig
-    networks: Networks
-    learner: Learner
+class LEXA(Agent[LEXAModel, LEXALearner]):
+    MODEL, POLICY = LEXAModel, AlternatingPolicy
+    policy: AlternatingPolicy
 
-    def __init__(
-        self, config: LEXAConfig, spec: Spec, num_envs: int, seed: int, accelerator: Accelerator
-    ) -> None:
-        if spec.discrete:
-            raise UnsupportedTaskError("LEXA needs continuous (Box) actions, not Discrete ones")
-        if spec.pixels and config.distance == "decoded":
-            raise UnsupportedTaskError("agent.distance = decoded is for state observations")
-        self.config = config
-        self.networks = Networks(config, spec, derive_seed(seed, 0), accelerator)
-        fields = {"action": ((spec.action_size,), torch.float32)}
-        self.replay = RingReplay(spec, num_envs, config.replay.capacity, fields, accelerator.device)
-        self.learner = Learner(config, self.networks, self.replay, derive_seed(seed, 1))
-        self._sums, self._choices = EpisodeSums(1, num_envs), np.zeros(len(config.SOURCES), int)
-        self.saved = {"sums": self._sums}
+    def __init__(self, config: LEXAConfig, model: LEXAModel, setup: Setup) -> None:
+        N, columns = setup.num_envs, {"action": ((model.spec.action_size,), torch.float32)}
+        replay = setup.replay_buffer(model, config.replay.capacity, columns)
+        learner = LEXALearner(config, model, replay, setup.stream(1))
+        policy = AlternatingPolicy(config, model, "train", N, setup.stream(2), learner.ensemble)
+        super().__init__(config, model, replay, learner, policy, sums=["disagreement"])
+        self._goal_noise = Noise(setup.stream(3), replay.device, uniform={"goals": (2, N)})
+        self._choices = np.zeros(len(config.SOURCES), int)
 
-    def policy(self, mode: Mode, num_envs: int, seed: int) -> AlternatingPolicy:
-        parts = self.config, self.networks, self.replay
-        return AlternatingPolicy(*parts, lambda: self.env_step, mode, num_envs, seed)
+    def act(self, step: Step) -> Decision:
+        """In training, an episode's goal is a random observation from the replay buffer."""
+        if step.first.any() and self.replay.end:
+            self._goal_noise.redraw()
+            row, env, _ = UniformSampler(self.replay).sample(self._goal_noise["goals"])
+            starting = torch.from_numpy(step.first)
+            for key, drawn in self.replay.observations(row, env).items():
+                self.policy.goal[key][starting] = drawn[starting]
+        return super().act(step)
 
-    def observe(self, step: Step, decision: Decision | None) -> None:
-        unrewarded = replace(step, reward=np.zeros_like(step.reward))
-        self.replay.add(unrewarded, action=decision.action if decision else torch.tensor(0))
-        self.networks.inputs.follow(self.replay)
-        if decision:
-            self._sums.add(step, decision.extras["disagreement"])
-            np.add.at(self._choices, decision.extras[Decision.SOURCE][~step.first], 1)
+    def record(self, step: Step, decision: Decision) -> Sequence[np.ndarray]:
+        self.replay.add(replace(step, reward=np.zeros_like(step.reward)), action=decision.action)
+        np.add.at(self._choices, decision.extras[Decision.SOURCE][~step.first], 1)
+        return [decision.extras["disagreement"]]
 
-    def episode_metrics(self, env: int) -> dict[str, float]:
-        decisions, bonus = self._sums.of(env)
-        explored, achieved = self._choices[[EXPLORER, ACHIEVER]].tolist()
-        share = (
-            {"train/explorer_ratio": explored / (explored + achieved)}
-            if explored + achieved
-            else {}
-        )
-        return {"train/intrinsic_reward": bonus, "train/disagreement": bonus / decisions} | share
-
-    def state(self) -> State:
-        return super().state() | {"choices": torch.from_numpy(self._choices)}
-
-    def load_state(self, state: State) -> None:
-        super().load_state(state)
-        self._choices = state["choices"].numpy().copy()
+    def summarize(self, sums: Mapping[str, float]) -> dict[str, float]:
+        total, (explored, achieved) = sums["disagreement"], self._choices[[EXPLORER, ACHIEVER]]
+        metrics = {"intrinsic_reward": total, "disagreement": total / sums["decisions"]}
+        if explored + achieved:
+            metrics["explorer_ratio"] = float(explored / (explored + achieved))
+        return metrics

@@ -5,12 +5,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from ..common.acceleration import Accelerator
 from ..common.networks import ScalarHead, Stack, mlp
-from ..common.state import join
-from ..common.weights import Trained
-from ..core import State
-from .coders import ACTIVATIONS
+from ..common.state import Component
+from ..common.weights import Adam, Weights
+from .autoencoder import ACTIVATIONS
 from .config import LEXAConfig
 from .losses import lambda_returns
 from .world import Gaussian, World
@@ -34,22 +32,25 @@ def truncated_normal(outputs: Tensor, draws: Tensor | None) -> Tensor:
     return torch.addcmul(mean, scale, (torch.lerp(low, high, draws.float()) * _EDGE).erfinv())
 
 
-class Behaviour:
-    """It sees a state and a goal's embedding. The explorer's goal has no features."""
+def actor_network(config: LEXAConfig, inputs: int, action_size: int) -> Stack:
+    """An actor sees a state and a goal's embedding. The explorer's goal has no features."""
+    hidden = [config.behaviour.width] * config.behaviour.depth
+    return mlp(inputs, hidden, 2 * action_size, [ACTIVATIONS[config.world.activation]], zero=True)
 
-    def __init__(
-        self, config: LEXAConfig, world: World, goal_size: int, accelerator: Accelerator
-    ) -> None:
-        self._config, settings = config, config.behaviour
-        inputs, hidden = world.size + goal_size, [settings.width] * settings.depth
-        activation = [ACTIVATIONS[config.world.activation]]
-        actor = mlp(inputs, hidden, 2 * world.action_size, activation, zero=True)
-        trunk = mlp(inputs, hidden[2:], settings.width, activation, members=1)
-        critic = Stack(trunk, *activation, ScalarHead(settings.width, 1))
-        optimiser = accelerator, settings.learning_rate, config.max_grad_norm
-        self.actor, self.critic = Trained(actor, *optimiser), Trained(critic, *optimiser)
+
+class ActorCritic(Component):
+    """Trains one actor, with a critic of its own."""
+
+    def __init__(self, config: LEXAConfig, actor: Weights, inputs: int) -> None:
+        self._config, self._actor, settings = config, actor, config.behaviour
+        hidden = [settings.width] * (settings.depth - 2)
+        activation = ACTIVATIONS[config.world.activation]
+        trunk = mlp(inputs, hidden, settings.width, [activation], members=1)
+        critic = Stack(trunk, activation, ScalarHead(settings.width, 1))
+        self.critic = Weights(critic, actor.accelerator)
         self.target = self.critic.target()
-        self._step = accelerator.compiled(self._imagined_step)
+        self._actor_adam = Adam(actor, settings.learning_rate, config.max_grad_norm)
+        self._critic_adam = Adam(self.critic, settings.learning_rate, config.max_grad_norm)
 
     def learn(
         self,
@@ -59,16 +60,16 @@ class Behaviour:
         goal: Tensor,
         noise: tuple[Tensor, Tensor],
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        """One step of each, from [M] starts. Returns the [H, M, ...] rollouts and the losses.
+        """Step both from [M] starts, and return the [H, M, ...] rollouts and the losses.
 
         The actor's gradient comes back through the `world` and the `reward`, which are frozen.
         `noise` is [H - 1, M, A] uniform draws for actions, and [H - 1, M, Z] normal ones.
         """
         settings, rollout, outputs = self._config.behaviour, [start], []
-        for draws in zip(*noise, strict=True):
-            state, output = self._step(world, rollout[-1], goal, *draws)
-            rollout.append(state)
-            outputs.append(output)
+        for for_action, for_state in zip(*noise, strict=True):
+            outputs.append(self._actor.network(torch.cat([rollout[-1].detach(), goal], 1)))
+            action = truncated_normal(outputs[-1], for_action)
+            rollout.append(world.imagine(rollout[-1], action, for_state.to(start.dtype)))
         states = torch.stack(rollout)
         inputs = torch.cat([states, goal.expand(len(states), -1, -1)], -1)
         rewards = reward(states)
@@ -80,27 +81,11 @@ class Behaviour:
         loss = self._config.loss
         extras = (loss.entropy * std.log() - loss.saturation * unbounded.square()).sum(-1)
         actor_loss = -(weights * (returns + extras)).mean()
-        self.actor.minimize(actor_loss)
+        self._actor_adam.minimize(actor_loss)
         errors = self._values(self.critic.network, inputs[:-1].detach()) - returns.detach()
         critic_loss = (weights * errors.square()).mean() / 2
-        self.critic.minimize(critic_loss)
-        losses = {"actor": actor_loss, "critic": critic_loss}
-        return states.detach(), {name: loss.detach() for name, loss in losses.items()}
-
-    def tensors(self) -> list[Tensor]:
-        return [*self.actor.tensors(), *self.critic.tensors()]
-
-    def state(self) -> State:
-        """All but the actor's weights."""
-        adam, target = self.actor.adam.state(), self.target.named()
-        return join(adam=adam, critic=self.critic.state(), target=target)
-
-    def _imagined_step(
-        self, world: World, state: Tensor, goal: Tensor, for_action: Tensor, for_state: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        output = self.actor.network(torch.cat([state.detach(), goal], 1))
-        action = truncated_normal(output, for_action)
-        return world.imagine(state, action, for_state.to(state.dtype)), output
+        self._critic_adam.minimize(critic_loss)
+        return states.detach(), {"actor": actor_loss, "critic": critic_loss}
 
     def _values(self, critic: nn.Module, inputs: Tensor) -> Tensor:
         values = critic(inputs.flatten(0, 1)).view(inputs.shape[:2])

@@ -87,6 +87,7 @@ class TemporalConfig(Settings):
 
 
 class LEXAConfig(AgentConfig):
+    AGENT = f"{__package__}.agent:LEXA"
     PANELS = (
         Panel(
             "Goal success",

@@ -6,7 +6,8 @@ from torch import Tensor
 
 from ..common.acceleration import Accelerator
 from ..common.networks import mlp
-from ..common.weights import Trained
+from ..common.state import Component
+from ..common.weights import Adam, Weights
 from .config import LEXAConfig
 
 
@@ -18,14 +19,15 @@ def cosine(states: Tensor, goal_states: Tensor) -> Tensor:
     )
 
 
-class TemporalDistance(Trained):
+class TemporalDistance(Component):
     """The decisions that the achiever takes from one embedding to another, over the horizon."""
 
     def __init__(self, config: LEXAConfig, embedding: int, accelerator: Accelerator) -> None:
         settings = config.temporal
         network = mlp(2 * embedding, [settings.width] * settings.depth, 1)
-        super().__init__(network, accelerator, config.behaviour.learning_rate, config.max_grad_norm)
-        self._frozen = self.frozen()
+        self._online = Weights(network, accelerator)
+        self._adam = Adam(self._online, config.behaviour.learning_rate, config.max_grad_norm)
+        self._frozen = self._online.frozen()
 
     def between(self, here: Tensor, there: Tensor) -> Tensor:
         """[..., E] -> [...]. A gradient reaches the embeddings, and not the network."""
@@ -33,7 +35,7 @@ class TemporalDistance(Trained):
         return self._frozen(both.flatten(0, -2)).view(here.shape[:-1]).float()
 
     def fit(self, rollouts: Tensor, slices: int, near: Tensor, far: Tensor) -> Tensor:
-        """One step on [H, M, E] embeddings, of which rollout m began in slice m % `slices`.
+        """Take one step on [H, M, E] embeddings. Rollout m began in slice m % `slices`.
 
         [3, pairs] uniform draws choose pairs within a rollout, and [5, negatives] across slices.
         """
@@ -51,8 +53,8 @@ class TemporalDistance(Trained):
 
         here = rollouts[torch.cat([i, times[0]]), torch.cat([same, one])]
         there = rollouts[torch.cat([j, times[1]]), torch.cat([same, other])]
-        predicted = self.network(torch.cat([here, there], 1))[:, 0].float()
+        predicted = self._online.network(torch.cat([here, there], 1))[:, 0].float()
         positives, negatives = predicted.tensor_split([len(i)])
         loss = (positives - (j - i) / H).square().mean() + (negatives - 1).square().mean()
-        self.minimize(loss)
+        self._adam.minimize(loss)
         return loss.detach()

@@ -6,35 +6,52 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..common.acceleration import Routine
-from ..common.assembly import BaseLearner
-from ..common.noise import Noise
-from ..common.replay import RingReplay
+from ..bonuses.disagreement import Ensemble
+from ..common.agent import Learner
+from ..common.encoders import rows_of, side_by_side
+from ..common.networks import seeded
+from ..common.noise import Noise, derive_seed
+from ..common.replay import ReplayBuffer
 from ..common.samplers import UniformSampler
-from ..common.state import copy_into, join
-from ..core import State
+from ..common.weights import Adam
+from ..core import Obs
 from . import losses
+from .behaviour import ActorCritic
 from .config import LEXAConfig
-from .distances import cosine
-from .networks import Networks
+from .distances import TemporalDistance, cosine
+from .model import LEXAModel
+
+_LOSSES = (
+    *("observation", "kl", "gradient_norm", "ensemble"),
+    *("achiever_actor", "achiever_critic", "explorer_actor", "explorer_critic"),
+)
 
 
 class Goals(NamedTuple):
     embedding: Tensor  # [M, E]
-    inputs: Tensor  # [M, ...] the observations themselves
+    obs: Obs  # [M, ...] the observations themselves
 
 
-class Learner(BaseLearner):
+class LEXALearner(Learner):
     def __init__(
-        self, config: LEXAConfig, networks: Networks, replay: RingReplay, seed: int
+        self, config: LEXAConfig, model: LEXAModel, replay: ReplayBuffer, seed: int
     ) -> None:
-        self._config, self._networks, self._replay = config, networks, replay
-        self._frozen = world = networks.model.frozen()
-        self._behaviours = {"explorer": networks.explorer, "achiever": networks.achiever}
+        self._config, self._model, self._replay = config, model, replay
+        self._frozen = world = model.world.frozen()
+        self._adam = Adam(model.world, config.world.learning_rate, config.max_grad_norm)
+        sizes, accelerator = (world.size, world.latent), model.accelerator
+        self.ensemble = Ensemble(config.disagreement, *sizes, derive_seed(seed, 0), accelerator)
+        self.distance = None
+        with seeded(derive_seed(seed, 1)):
+            self.explorer = ActorCritic(config, model.explorer, world.size)
+            self.achiever = ActorCritic(config, model.achiever, world.size + world.embedding)
+            if config.distance == "temporal":
+                self.distance = TemporalDistance(config, world.embedding, accelerator)
+
         T, B, temporal = config.slice_length, config.batch_size, config.temporal
         M = math.ceil(T / config.behaviour.stride) * B
-        rollouts = len(self._behaviours), config.behaviour.horizon - 1, M
-        self.noise = Noise(
+        rollouts = 2, config.behaviour.horizon - 1, M
+        noise = Noise(
             seed,
             replay.device,
             normal={"states": (T, B, world.latent), "imagined": (*rollouts, world.latent)},
@@ -46,92 +63,70 @@ class Learner(BaseLearner):
                 "far": (5, temporal.negatives),
             },
         )
-        self.step = Routine(networks.accelerator, self._step, self._changes)
+        super().__init__(noise, _LOSSES + (("embedding", "distance") if self.distance else ()))
 
-    def update(self) -> dict[str, Tensor]:
-        self.noise.redraw()
-        metrics = self.step()
-        if self.noise.count % self._config.behaviour.target_every == 0:
-            for behaviour in self._behaviours.values():
-                behaviour.target.follow(behaviour.critic, 1.0)
-        return metrics
+    def update(self) -> None:
+        super().update()
+        if self.updates % self._config.behaviour.target_every == 0:
+            for each in (self.explorer, self.achiever):
+                each.target.soft_update(each.critic)
 
-    def state(self) -> State:
-        networks = self._networks
-        return {"updates": torch.tensor(self.noise.count)} | join(
-            adam=networks.model.adam.state(),
-            ensemble=networks.ensemble.state(),
-            distance=networks.distance.state() if networks.distance else {},
-            **{name: behaviour.state() for name, behaviour in self._behaviours.items()},
-        )
-
-    def load_state(self, state: State) -> None:
-        copy_into(self.state(), state)
-        self.noise.count = int(state["updates"])
-        critics = [
-            part for each in self._behaviours.values() for part in (each.critic, each.target)
-        ]
-        for owner in filter(None, [self._networks.ensemble, self._networks.distance, *critics]):
-            owner.refresh()
-
-    def practise(self, starts: Tensor, goals: Goals) -> tuple[Tensor, dict[str, Tensor]]:
+    def train_achiever(self, starts: Tensor, goals: Goals) -> tuple[Tensor, dict[str, Tensor]]:
         """Train the achiever to go from [M] states to [M] goals. Returns its rollouts too."""
-        world, distance = self._frozen, self._networks.distance
+        world, distance = self._frozen, self.distance
 
         def nearness(states: Tensor) -> Tensor:
             if distance:
                 return -distance.between(self._embedded(states), goals.embedding)
             if self._config.distance == "cosine":
                 return cosine(states, world.state_of(goals.embedding))
-            decoded = world.decoder(states.flatten(0, 1)).unflatten(0, states.shape[:2])
-            return -(decoded - goals.inputs).float().abs().mean(-1)
+            decoded = side_by_side(world.decode(states.flatten(0, 1)))
+            gaps = decoded.unflatten(0, states.shape[:2]) - side_by_side([*goals.obs.values()])
+            return -gaps.float().abs().mean(-1)
 
-        achiever = self._networks.achiever
-        return achiever.learn(world, nearness, starts, goals.embedding, self._draws(0))
+        return self.achiever.learn(world, nearness, starts, goals.embedding, self._draws(0))
 
-    def explore(self, starts: Tensor) -> dict[str, Tensor]:
+    def train_explorer(self, starts: Tensor) -> dict[str, Tensor]:
         """Train the explorer to go from [M] states to where the ensemble disagrees."""
 
         def novelty(states: Tensor) -> Tensor:
-            return self._networks.ensemble.disagreement(states.flatten(0, 1)).view(states.shape[:2])
+            return self.ensemble.disagreement(states.flatten(0, 1)).view(states.shape[:2])
 
-        explorer, no_goal = self._networks.explorer, starts[:, :0]
-        return explorer.learn(self._frozen, novelty, starts, no_goal, self._draws(1))[1]
+        no_goal = starts[:, :0]
+        return self.explorer.learn(self._frozen, novelty, starts, no_goal, self._draws(1))[1]
 
-    def _step(self) -> dict[str, Tensor]:
-        config, networks, noise = self._config, self._networks, self.noise
-        inputs, action, continues = self._batch()
-        observed = losses.world_loss(
-            config.loss, networks.world, inputs, action, continues, noise["states"]
-        )
-        terms = observed.terms | {"gradient_norm": networks.model.minimize(observed.total)}
+    def _step(self) -> None:
+        config, world, noise = self._config, self._model.world.network, self.noise
+        obs, action, continues = self._batch()
+        observed = losses.world_loss(config.loss, world, obs, action, continues, noise["states"])
+        terms = observed.terms | {"gradient_norm": self._adam.minimize(observed.total)}
 
         states, stride = observed.states, config.behaviour.stride
         starts = states[(len(states) - 1) % stride :: stride].flatten(0, 1)
         chosen = (noise["goals"] * len(observed.embeddings)).long()
-        goals = Goals(observed.embeddings[chosen], inputs.flatten(0, 1)[chosen])
-        rollouts, achiever = self.practise(starts, goals)
+        goals = Goals(observed.embeddings[chosen], {k: x[chosen] for k, x in rows_of(obs).items()})
+        rollouts, achiever = self.train_achiever(starts, goals)
         terms |= {f"achiever_{name}": loss for name, loss in achiever.items()}
-        if networks.distance:
+        if self.distance:
             draws = noise["near"], noise["far"]
-            terms["distance"] = networks.distance.fit(
+            terms["distance"] = self.distance.fit(
                 self._embedded(rollouts), config.batch_size, *draws
             )
 
         before, after = states[:-1].flatten(0, 1), states[1:].flatten(0, 1)
         following = after[:, : self._frozen.latent]
-        terms["ensemble"] = networks.ensemble.fit(before, following, continues[1:].flatten())
-        terms |= {f"explorer_{name}": loss for name, loss in self.explore(starts).items()}
-        return {f"loss/{name}": value for name, value in terms.items()}
+        terms["ensemble"] = self.ensemble.fit(before, following, continues[1:].flatten())
+        terms |= {f"explorer_{name}": loss for name, loss in self.train_explorer(starts).items()}
+        self.losses.add(terms)
 
-    def _batch(self) -> tuple[Tensor, Tensor, Tensor]:
-        """[T, B] observations, actions and flags. A slice may run on into the next episode."""
+    def _batch(self) -> tuple[Obs, Tensor, Tensor]:
+        """Return [T, B] observations, actions and flags. A slice may run into the next episode."""
         replay, T = self._replay, self._config.slice_length
         row, env, _ = UniformSampler(replay).sample(self.noise["starts"])
         oldest, end = replay.span
         rows, _ = replay.window(torch.minimum(row, end - T).clamp(min=oldest), env, T - 1)
-        inputs = self._networks.inputs(replay.observations(rows, env))
-        return inputs, replay.take("action", rows, env), replay.take("age", rows, env) > 0
+        obs = self._model.normalizer(replay.observations(rows, env))
+        return obs, replay.take("action", rows, env), replay.take("age", rows, env) > 0
 
     def _draws(self, behaviour: int) -> tuple[Tensor, Tensor]:
         return self.noise["actions"][behaviour], self.noise["imagined"][behaviour]
@@ -139,8 +134,3 @@ class Learner(BaseLearner):
     def _embedded(self, states: Tensor) -> Tensor:
         assert self._frozen.predictor is not None
         return self._frozen.predictor(states.flatten(0, 1)).unflatten(0, states.shape[:2])
-
-    def _changes(self) -> list[Tensor]:
-        networks = self._networks
-        owners = networks.model, networks.ensemble, networks.distance, *self._behaviours.values()
-        return [tensor for owner in owners if owner for tensor in owner.tensors()]

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from ..common.encoders import rows_of
+from ..core import Obs
 from .config import LossConfig
 from .world import Gaussian, World
 
@@ -19,7 +21,7 @@ class Observed(NamedTuple):
 def world_loss(
     config: LossConfig,
     world: World,
-    inputs: Tensor,
+    obs: Obs,
     action: Tensor,
     continues: Tensor,
     noise: Tensor,
@@ -29,8 +31,8 @@ def world_loss(
     Each [T, B, A] action is the one that led to its observation. Slices start from a zero state.
     """
     T, B = continues.shape
-    seen = world.scaled(inputs.flatten(0, 1))
-    embeddings = world.encoder(seen)
+    seen = world.scaled(rows_of(obs))
+    embeddings = world.embed(seen)
     state, steps = embeddings.new_zeros(B, world.size), []
     flags = continues[..., None].to(state.dtype)
     for given in zip(action, embeddings.view(T, B, -1), flags, noise.to(state.dtype), strict=True):
@@ -44,12 +46,12 @@ def world_loss(
     to_prior = divergence(*(_fixed(posterior), prior)[::order]).mean()
     to_posterior = divergence(*(posterior, _fixed(prior))[::order]).mean()
     floored = to_posterior.clamp(min=config.free_nats), to_prior.clamp(min=config.free_nats)
-    terms = {"observation": _error(world.decoder(states), seen), "kl": to_prior}
+    errors = torch.stack([_error(*pair) for pair in zip(world.decode(states), seen, strict=True)])
+    terms = {"observation": errors.sum(), "kl": to_prior}
     total = config.observation * terms["observation"] + torch.lerp(*floored, config.balance)
     if world.predictor:
         terms["embedding"] = _error(world.predictor(states.detach()), embeddings.detach())
         total = total + terms["embedding"]
-    terms = {name: term.detach() for name, term in terms.items()}
     return Observed(total, terms, states.detach().view(T, B, -1), embeddings.detach())
 
 

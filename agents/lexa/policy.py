@@ -1,84 +1,62 @@
 """Acting: follow the episode in the world model, and let the explorer or the achiever choose."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..common.acceleration import Routine
+from ..bonuses.disagreement import Ensemble
+from ..common.acceleration import CompiledStep, TensorWriter
+from ..common.agent import Policy
 from ..common.noise import Noise
-from ..common.replay import RingReplay
-from ..common.samplers import UniformSampler
-from ..common.state import copy_into
-from ..core import OBSERVATION, Decision, Mode, State, Step
+from ..common.normalizer import obs_buffer
+from ..core import Decision, Mode, Step
 from .behaviour import truncated_normal
 from .config import LEXAConfig
-from .networks import Networks
+from .model import LEXAModel
 
 EXPLORER, ACHIEVER, RANDOM = map(LEXAConfig.SOURCES.index, ("explorer", "achiever", "random"))
 
 
-class AlternatingPolicy:
-    """In training the achiever's goal is a random observation from the replay, kept all episode."""
+class AlternatingPolicy(Policy):
+    """It keeps the latest goal that it was shown. In training, `ensemble` scores each state."""
 
     def __init__(
         self,
         config: LEXAConfig,
-        networks: Networks,
-        replay: RingReplay,
-        env_step: Callable[[], int],
+        model: LEXAModel,
         mode: Mode,
         num_envs: int,
         seed: int,
+        ensemble: Ensemble | None = None,
     ) -> None:
-        self._config, self._networks, self._replay = config, networks, replay
-        self._env_step, self._trains = env_step, mode == "train"
-        world, device, N = networks.world, networks.accelerator.device, num_envs
-        self._noise = Noise(
-            seed,
-            device,
-            normal={"state": (N, world.latent)},
-            uniform={"goals": (2, N), "action": (N, world.action_size)},
-        )
-        self._obs, self._goal = self._views = networks.inputs.empty(2, N)
-        self._state = torch.zeros(N, world.size, dtype=networks.accelerator.dtype, device=device)
-        self._action = torch.zeros(N, world.action_size, device=device)
-        self._flags = torch.zeros(2, N, 1, dtype=torch.long, device=device)  # continues, source
+        world, accelerator, N = model.world.network, model.accelerator, num_envs
+        shapes = {"state": (N, world.latent)}, {"action": (N, world.action_size)}
+        super().__init__(Noise(seed, accelerator.device, *shapes))
+        self._config, self._model, self._ensemble = config, model, ensemble
+        self._trains = mode == "train"
+        self._obs = obs_buffer(model.spec, accelerator, N)
+        self.goal = obs_buffer(model.spec, accelerator, N, saved=True)
+        self._writers = TensorWriter(self._obs), TensorWriter(self.goal)
+        self._state = accelerator.zeros(N, world.size, dtype=accelerator.dtype)
+        self._action = accelerator.zeros(N, world.action_size)
+        self._flags = accelerator.scratch(2, N, 1, dtype=torch.long)  # continues, source
         self._episodes = np.arange(N) + 1  # so that half the environments explore at any time
-        self.decide = Routine(
-            networks.accelerator, self._decide, lambda: [self._state, self._action]
-        )
+        self.decide = CompiledStep(self._decide)
 
-    def __call__(self, step: Step) -> Decision:
-        self._noise.redraw()
+    def __call__(self, step: Step, env_step: int) -> Decision:
+        self.noise.redraw()
         self._episodes += step.first
-        self._obs.copy_(torch.from_numpy(step.obs[OBSERVATION]))
-        if not self._trains and step.goal is not None:
-            self._goal.copy_(torch.from_numpy(step.goal[OBSERVATION]))
-        elif self._trains and step.first.any() and self._replay.end:
-            row, env, _ = UniformSampler(self._replay).sample(self._noise["goals"])
-            starting = torch.from_numpy(step.first)
-            self._goal[starting] = self._replay.observations(row, env)[starting]
-        source = self._sources(step)
+        self._writers[0].write(step.obs)
+        if step.goal is not None and not self._trains:
+            self._writers[1].write(step.goal)
+        source = self._sources(step, env_step)
         self._flags.copy_(torch.from_numpy(np.array([~step.first, source])[..., None]))
-        result = self.decide().cpu().numpy()
+        result = self.decide().numpy(force=True)
         return Decision(result[:, :-1], {Decision.SOURCE: source, "disagreement": result[:, -1]})
 
-    def warm_up(self) -> None:
-        self.decide.warm_up()
-
-    def state(self) -> State:
-        memory = {"goal": self._goal, "state": self._state, "action": self._action}
-        return memory | {"episodes": torch.from_numpy(self._episodes)} | self._noise.state()
-
-    def load_state(self, state: State) -> None:
-        copy_into(self.state(), state)
-        self._noise.load_state(state)
-
-    def _sources(self, step: Step) -> np.ndarray:
+    def _sources(self, step: Step, env_step: int) -> np.ndarray:
         config, count = self._config, len(step.first)
-        if self._trains and self._env_step() < config.seed_steps:
+        if self._trains and env_step < config.seed_steps:
             return np.full(count, RANDOM)
         if config.actor != "both":
             return np.full(count, config.SOURCES.index(config.actor))
@@ -88,16 +66,18 @@ class AlternatingPolicy:
 
     @torch.no_grad()
     def _decide(self) -> Tensor:
-        """[N, A + 1]: each action and the state's disagreement, together to need one transfer."""
-        networks, world, (continues, source) = self._networks, self._networks.world, self._flags
-        seen, goal = world.embed(networks.inputs(self._views.flatten(0, 1))).chunk(2)
-        noise, draws = (self._noise["state"] * self._trains).to(seen.dtype), self._noise["action"]
+        """Return [N, A + 1]: each action and the state's disagreement, to need one transfer."""
+        model, world, (continues, source) = self._model, self._model.world.network, self._flags
+        both = {key: torch.cat([x, self.goal[key]]) for key, x in self._obs.items()}
+        seen, goal = world.embed(world.scaled(model.normalizer(both))).chunk(2)
+        noise, draws = (self.noise["state"] * self._trains).to(seen.dtype), self.noise["action"]
         state, _ = world.observe(self._state, self._action, seen, continues, noise)
-        exploring = networks.explorer.actor.network(state)
-        achieving = networks.achiever.actor.network(torch.cat([state, goal], 1))
+        exploring = model.explorer.network(state)
+        achieving = model.achiever.network(torch.cat([state, goal], 1))
         outputs = torch.where(source == EXPLORER, exploring, achieving)
         action = truncated_normal(outputs, draws if self._trains else None)
         action = torch.where(source == RANDOM, draws.float() * 2 - 1, action)
         self._state.copy_(state)
         self._action.copy_(action)
-        return torch.cat([action.clamp(-1, 1), networks.ensemble.disagreement(state)[:, None]], 1)
+        novelty = self._ensemble.disagreement(state) if self._ensemble else 0 * action[:, 0]
+        return torch.cat([action.clamp(-1, 1), novelty[:, None]], 1)

@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ..common.encoders import side_by_side
 from ..common.networks import Linear, joined, layer_norm, mlp
-from ..core import Spec
-from .coders import ACTIVATIONS, coders
+from ..core import Obs, Spec
+from .autoencoder import ACTIVATIONS, autoencoder, image_side
 from .config import WorldConfig
 
 
@@ -31,8 +33,12 @@ class World(nn.Module):
         super().__init__()
         Z, D, width = config.latent, config.memory, config.width
         self.latent, self.size, self.action_size = Z, Z + D, spec.action_size
-        self._act, self._pixels = ACTIVATIONS[config.activation], spec.pixels
-        self.encoder, self.decoder, self.embedding = coders(config, spec)
+        self._act, self._keys = ACTIVATIONS[config.activation], spec.obs
+        encoders, decoders, sizes = zip(
+            *(autoencoder(config, x) for x in spec.obs.values()), strict=True
+        )
+        self.encoders, self.decoders = nn.ModuleList(encoders), nn.ModuleList(decoders)
+        self.embedding = sum(sizes)
         self.entry = Linear(Z + spec.action_size, width)
         self.gates = Linear(width + D, 3 * D)
         self.prior = mlp(D, [width], 2 * Z, [self._act])
@@ -41,18 +47,27 @@ class World(nn.Module):
         if predicts_embedding:
             self.predictor = mlp(Z + D, [2 * width] * 2, self.embedding, [self._act])
 
-    def scaled(self, inputs: Tensor) -> Tensor:
-        """What the encoder takes and the decoder gives."""
-        if not self._pixels:
-            return inputs
-        images = inputs.to(self.entry.weight.dtype, memory_format=torch.channels_last)
-        return images.div_(255).sub_(0.5)
+    def scaled(self, obs: Obs) -> list[Tensor]:
+        """Return each key as its encoder takes it and its decoder gives it."""
+        scaled = []
+        for key, spec in self._keys.items():
+            x = obs[key]
+            if spec.kind == "image":
+                x = x.to(self.entry.weight.dtype, memory_format=torch.channels_last)
+                x, side = x.div_(255).sub_(0.5), image_side(spec)
+                if x.shape[2:] != (side, side):
+                    x = F.adaptive_avg_pool2d(x, side)
+            scaled.append(x)
+        return scaled
 
-    def embed(self, inputs: Tensor) -> Tensor:
-        return self.encoder(self.scaled(inputs))
+    def embed(self, scaled: list[Tensor]) -> Tensor:
+        return side_by_side([encoder(x) for encoder, x in zip(self.encoders, scaled, strict=True)])
+
+    def decode(self, state: Tensor) -> list[Tensor]:
+        return [decoder(state) for decoder in self.decoders]
 
     def remember(self, state: Tensor, action: Tensor) -> Tensor:
-        """The next h: a GRU with one normalised product for all three gates."""
+        """Return the next h, from a GRU with one normalised product for all three gates."""
         z, h = state.tensor_split([self.latent], 1)
         entering = self._act(self.entry(joined(z, action)))
         reset, candidate, update = layer_norm(self.gates(torch.cat([entering, h], 1))).chunk(3, 1)
@@ -65,13 +80,13 @@ class World(nn.Module):
     def observe(
         self, state: Tensor, action: Tensor, embedding: Tensor, continues: Tensor, noise: Tensor
     ) -> tuple[Tensor, Gaussian]:
-        """The next state and its posterior. Where [M, 1] `continues` is 0, an episode begins."""
+        """Return the next state and its posterior. An episode begins where `continues` is 0."""
         h = self.remember(state * continues, action * continues)
         posterior = Gaussian.of(self.posterior(torch.cat([h, embedding], 1)))
         return torch.cat([posterior.draw(noise), h], 1), posterior
 
     def state_of(self, embedding: Tensor) -> Tensor:
-        """A goal as a state: what the model believes on seeing it first."""
+        """Turn a goal into a state: what the model believes on seeing it first."""
         M = len(embedding)
         state, action = embedding.new_zeros(M, self.size), embedding.new_zeros(M, self.action_size)
         return self.observe(state, action, embedding, state[:, :1], state[:, : self.latent])[0]

@@ -1,6 +1,6 @@
 """The actions that a node offers: all of a discrete space, or samples from a continuous one.
 
-A policy target is a list of `candidates` with their `shares`, so one form serves both.
+A policy target is a list of `candidates` with their weights, so one form serves both.
 """
 
 import numpy as np
@@ -8,7 +8,7 @@ import torch
 from numpy import ndarray
 from torch import Tensor
 
-from ..common.replay import Fields
+from ..common.replay import Columns
 from ..core import Spec
 from .config import MuZeroConfig
 
@@ -19,10 +19,10 @@ _WIDENING = 3.0
 class Discrete:
     def __init__(self, spec: Spec) -> None:
         self.branches, self._kept = spec.action_size, min(spec.action_size, MAX_CANDIDATES)
-        self.fields: Fields = {
+        self.columns: Columns = {
             "action": ((), torch.long),
             "candidates": ((self._kept,), torch.int32),
-            "shares": ((self._kept,), torch.float16),
+            "action_weights": ((self._kept,), torch.float16),
         }
 
     def prior(self, policy: Tensor) -> Tensor:
@@ -33,11 +33,13 @@ class Discrete:
         """A node's [M, branches] logits. Any sampled actions go to [M, branches, A] `out`."""
         return prior
 
-    def target(self, offered: ndarray, shares: ndarray, legal: ndarray) -> tuple[ndarray, ndarray]:
-        """The legal actions with the largest shares. Spare places hold -1."""
-        order = np.argsort(np.where(legal, -shares, 1), axis=1)[:, : self._kept]
+    def target(
+        self, offered: ndarray, action_weights: ndarray, legal: ndarray
+    ) -> tuple[ndarray, ndarray]:
+        """The legal actions with the largest weights. Spare places hold -1."""
+        order = np.argsort(np.where(legal, -action_weights, 1), axis=1)[:, : self._kept]
         rows = np.arange(len(order))[:, None]
-        return np.where(legal[rows, order], order, -1), shares[rows, order]
+        return np.where(legal[rows, order], order, -1), action_weights[rows, order]
 
     def legal(self, candidates: ndarray) -> ndarray:
         """The [M, branches] mask that a stored target was made with."""
@@ -64,10 +66,10 @@ class Sampled:
 
     def __init__(self, spec: Spec, branches: int, min_std: float) -> None:
         self.branches, self._size, self._min_std = branches, spec.action_size, min_std
-        self.fields: Fields = {
+        self.columns: Columns = {
             "action": ((self._size,), torch.float32),
             "candidates": ((branches, self._size), torch.float16),
-            "shares": ((branches,), torch.float16),
+            "action_weights": ((branches,), torch.float16),
         }
 
     def prior(self, policy: Tensor) -> Tensor:
@@ -84,8 +86,10 @@ class Sampled:
         (mean + std * noise).clip(-1, 1, out)
         return np.zeros(noise.shape[:2], np.float32)
 
-    def target(self, offered: ndarray, shares: ndarray, legal: ndarray) -> tuple[ndarray, ndarray]:
-        return offered, shares
+    def target(
+        self, offered: ndarray, action_weights: ndarray, legal: ndarray
+    ) -> tuple[ndarray, ndarray]:
+        return offered, action_weights
 
     def legal(self, candidates: ndarray) -> ndarray:
         return np.ones((len(candidates), self.branches), bool)

@@ -23,7 +23,7 @@ from ..settings import (
 
 class ModelConfig(Settings):
     kind: Literal["mlp", "tower"] = "mlp"
-    """`tower` has residual convolutions for boards and images. Vectors always get MLPs."""
+    """`tower` has residual convolutions, for a board or a lone image. Anything else gets MLPs."""
     latent: Width = 32
     """The size of an MLP's latent, or a tower's channels."""
     width: Width = 128
@@ -37,8 +37,8 @@ class ModelConfig(Settings):
     latent_norm: Literal["layer", "min-max"] = "layer"
     """Each latent is standardised, or scaled to [0, 1] as in the paper."""
     reconstruction: NonNegative = 0.0
-    """The weight of a loss that makes each unrolled latent linearly decodable to its vector or
-    board. With 0, or from pixels, there is no decoder."""
+    """The weight of a loss that makes each unrolled latent linearly decodable to its
+    observation. With 0 there is no decoder. A tower on images takes none."""
     min_std: Annotated[float, Field(gt=0, lt=1)] = 0.2
     """The least deviation of the Gaussian that continuous actions are drawn from."""
 
@@ -93,6 +93,7 @@ class LossConfig(Settings):
 
 
 class MuZeroConfig(AgentConfig):
+    AGENT = f"{__package__}.agent:MuZero"
     PANELS = (
         RETURN_PANEL,
         Panel("Losses", tuple(Series(f"loss/{x}", x) for x in ("policy", "value", "reward"))),

@@ -1,7 +1,7 @@
 """One step of a small MLP model as one compiled call, for searching on a CPU.
 
 There torch spends longer on calling each layer than on its arithmetic. This reads the model's own
-weights in place, and a test holds it to `Model.g` and `Model.f`.
+weights in place, and a test holds it to `Networks`.
 """
 
 import numba
@@ -11,7 +11,7 @@ from numpy import ndarray
 from torch import Tensor, nn
 
 from ..common.networks import Linear
-from .model import Model, VectorDynamics
+from .model import Networks, VectorDynamics
 
 Layers = tuple[tuple[ndarray, ndarray], ...]
 
@@ -21,7 +21,7 @@ _TILE = 4
 _compiled = numba.njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
 
 
-def suits(model: Model) -> bool:
+def suits(model: Networks) -> bool:
     if not isinstance(model.dynamics, VectorDynamics) or model.min_max:
         return False
     weight = next(model.parameters())
@@ -31,7 +31,7 @@ def suits(model: Model) -> bool:
 
 
 class FusedStep:
-    def __init__(self, model: Model, latents: Tensor, games: int) -> None:
+    def __init__(self, model: Networks, latents: Tensor, games: int) -> None:
         """`latents` is [nodes x N, Z]. Each call leaves its logits in `scalars` and `policy`."""
         self._latents = latents.numpy().reshape(-1, games, *model.shape)
         self._embedding = [parameter.detach().numpy() for parameter in model.embedding.parameters()]

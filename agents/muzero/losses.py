@@ -6,19 +6,21 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..common.encoders import rows_of
+from ..core import Obs
 from .actions import Actions
 from .config import MuZeroConfig
-from .model import Model
+from .model import Networks
 from .support import Support
 
 
 class Batch(NamedTuple):
-    inputs: Tensor  # [1, B, ...], or [K + 1, B, ...] for the losses that need them
+    obs: Obs  # [1, B, ...], or [K + 1, B, ...] for the losses that need them
     action: Tensor  # [K, B, ...] random from where the episode has ended
     reward: Tensor  # [K, B] 0 from there
     value: Tensor  # [K + 1, B] 0 at and after a real ending
     candidates: Tensor  # [K + 1, B, C, ...]
-    shares: Tensor  # [K + 1, B, C] 0 where there is no policy target
+    action_weights: Tensor  # [K + 1, B, C] 0 where there is no policy target
     real: Tensor  # [K, B] whether a step was really taken
     has_reward: Tensor  # [K, B] a real step, or one in the absorbing state
     has_value: Tensor  # [K + 1, B]
@@ -38,7 +40,7 @@ def value_targets(reward: Tensor, bootstrap: Tensor, at: Tensor, discount: float
 
 
 def unrolled_loss(
-    config: MuZeroConfig, model: Model, actions: Actions, support: Support, batch: Batch
+    config: MuZeroConfig, model: Networks, actions: Actions, support: Support, batch: Batch
 ) -> tuple[Tensor, dict[str, Tensor], Tensor]:
     """Eq. 1, with the gradient scaling of Appendix G: the total, its terms, and [B] value errors.
 
@@ -48,7 +50,7 @@ def unrolled_loss(
     K, B = batch.reward.shape
     if batch.weight.shape != (B,) or batch.value.shape != (K + 1, B):
         raise ValueError("a batch's weights must be [B], and its values [K + 1, B]")
-    latent = model.h(batch.inputs[0])
+    latent = model.h(rows_of(batch.obs, slice(1)))
     rollout, rewards = [latent], []
     for action in batch.action:
         latent, reward = model.g(latent, action)
@@ -59,7 +61,9 @@ def unrolled_loss(
     value, policy = (head.unflatten(0, (K + 1, B)) for head in model.f(latents))
 
     root = {  # each [K + 1, B]
-        "policy": -(batch.shares * actions.log_likelihood(policy, batch.candidates)).sum(-1),
+        "policy": -(batch.action_weights * actions.log_likelihood(policy, batch.candidates)).sum(
+            -1
+        ),
         "value": support.cross_entropy(value, batch.value) * batch.has_value,
     }
     terms = {name: term[0] + term[1:].mean(0) for name, term in root.items()}
@@ -68,15 +72,15 @@ def unrolled_loss(
     total = terms["policy"] + config.loss.value * terms["value"] + terms["reward"]
     if config.loss.consistency:
         with torch.no_grad():
-            seen = model.h(batch.inputs[1:].flatten(0, 1))
+            seen = model.h(rows_of(batch.obs, slice(1, None)))
         alike = F.cosine_similarity(latents[B:].flatten(1).float(), seen.flatten(1).float())
         terms["consistency"] = ((1 - alike).view(K, B) * batch.real).mean(0)
         total = total + config.loss.consistency * terms["consistency"]
     if model.decoder:
-        misfit = model.misfit(latents[B:], batch.inputs[1:].flatten(0, 1))
-        terms["reconstruction"] = (misfit.view(K, B) * batch.real).mean(0)
+        error = model.reconstruction_error(latents[B:], rows_of(batch.obs, slice(1, None)))
+        terms["reconstruction"] = (error.view(K, B) * batch.real).mean(0)
         total = total + config.model.reconstruction * terms["reconstruction"]
 
     errors = (support.decode(value[0].detach()) - batch.value[0]).abs()
-    means = {name: term.detach().mean() for name, term in terms.items()}
+    means = {name: term.mean() for name, term in terms.items()}
     return (total * batch.weight).mean(), means, errors * batch.has_value[0]

@@ -1,16 +1,21 @@
 """The three networks, named as in the paper: representation h, dynamics g and prediction f."""
 
-import math
 from functools import partial
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..common.networks import Activation, Linear, Stack, mlp
-from ..core import Spec, UnsupportedTaskError
+from ..common.acceleration import Accelerator
+from ..common.agent import Model
+from ..common.encoders import ObsEncoder, reconstruction_size, reconstruction_target
+from ..common.networks import Activation, Linear, Stack, mlp, seeded
+from ..common.weights import Weights
+from ..core import Obs, Spec, UnsupportedTaskError
 from . import towers
-from .config import ModelConfig
+from .actions import actions_for
+from .config import ModelConfig, MuZeroConfig
+from .support import Support
 
 _ACTION_FEATURES = 16
 
@@ -49,17 +54,19 @@ class PlaneDynamics(nn.Module):
         return following, self.reward(following)
 
 
-class Model(nn.Module):
+class Networks(nn.Module):
     """Latents are [M, *shape]. Rewards and values are logits over `support`'s bins."""
 
     def __init__(self, config: ModelConfig, spec: Spec) -> None:
         super().__init__()
         A, C, bins = spec.action_size, config.latent, 2 * config.support + 1
         self.sizes = [bins, A if spec.discrete else 2 * A]
-        self.min_max, self._pixels = config.latent_norm == "min-max", spec.pixels
+        self.min_max, self._spec = config.latent_norm == "min-max", spec
         self.dynamics: nn.Module
-        if config.kind == "tower" and len(spec.obs_shape) == 3:
-            planes, height, width = spec.obs_shape
+        first, *others = spec.obs.values()
+        self.features = None
+        if tower := config.kind == "tower" and first.kind != "vector" and not others:
+            planes, height, width = first.shape
             front: list[Activation] = [towers.Convolution(planes, C), torch.relu]
             if spec.pixels:
                 front = towers.downsampling(planes, C, config.depth)
@@ -73,12 +80,10 @@ class Model(nn.Module):
                 self.shape, config.width, sum(self.sizes), marks
             )
             rows = towers.action_planes(A, height * width, marks)
-        elif spec.pixels:
-            raise UnsupportedTaskError("images need agent.model.kind = tower")
         else:
             self.shape, hidden = (C,), [config.width] * config.depth
-            flat = partial(torch.flatten, start_dim=1)
-            self.representation = Stack(flat, mlp(math.prod(spec.obs_shape), hidden, C))
+            self.features = ObsEncoder(spec)
+            self.representation = Stack(mlp(self.features.features, hidden, C))
             self.dynamics = VectorDynamics(config, bins)
             self.prediction = mlp(C, hidden, sum(self.sizes), zero=True)
             rows = torch.randn(A, _ACTION_FEATURES)
@@ -86,33 +91,37 @@ class Model(nn.Module):
         if isinstance(self.embedding, Linear):
             self.embedding.weight.detach().copy_(rows.flatten(1))
 
-        # For a board it reads each cell alone, and gives the newest frame's planes there.
+        # A tower's decoder reads each cell alone, and gives the newest frame's planes there.
         self.decoder = None
-        if config.reconstruction and not spec.pixels:
-            frame = (spec.obs_shape[0] // (spec.frames or 1), *spec.obs_shape[1:])
-            self.decoder = Linear(C, frame[0] if len(self.shape) == 3 else math.prod(frame))
+        if config.reconstruction:
+            if tower and spec.pixels:
+                raise UnsupportedTaskError("a tower on images needs agent.model.reconstruction = 0")
+            self.decoder = Linear(C, first.frame_shape[0] if tower else reconstruction_size(spec))
 
-    def misfit(self, latent: Tensor, inputs: Tensor) -> Tensor:
-        """[M]: the mean squared error of the observations that the latents decode to."""
+    def reconstruction_error(self, latent: Tensor, obs: Obs) -> Tensor:
+        """Return the [M] mean squared error of the observations that the latents decode to."""
         assert self.decoder is not None
         decoded = self.decoder(latent.flatten(0, -2)).view(*latent.shape[:-1], -1)
         decoded = decoded.movedim(-1, 1).flatten(1)
-        return (decoded - inputs.flatten(1)[:, -decoded.shape[1] :]).float().square().mean(1)
+        return (decoded - reconstruction_target(self._spec, obs)).square().mean(1)
 
-    def h(self, inputs: Tensor) -> Tensor:
-        if self._pixels:
-            inputs = inputs.to(next(self.parameters()).dtype).div_(255)
-        return self._normalised(self.representation(inputs))
+    def h(self, obs: Obs) -> Tensor:
+        if self.features:
+            return self._normalised(self.representation(self.features(obs)))
+        (planes,) = obs.values()
+        if self._spec.pixels:
+            planes = planes.to(next(self.parameters()).dtype).div_(255)
+        return self._normalised(self.representation(planes))
 
     def g(self, latent: Tensor, action: Tensor) -> tuple[Tensor, Tensor]:
-        """The next latent, and the reward."""
+        """Return the next latent and the reward."""
         code = self.embedding(action.to(latent.dtype) if action.is_floating_point() else action)
         both = torch.cat([latent, code.view(*latent.shape[:-1], -1)], -1)
         following, reward = self.dynamics(latent, both)
         return self._normalised(following), reward
 
     def f(self, latent: Tensor) -> tuple[Tensor, Tensor]:
-        """The value, and the policy: a logit for each action, or a Gaussian's parameters."""
+        """Return the value and the policy: each action's logit, or a Gaussian's parameters."""
         return self.prediction(latent).split_with_sizes(self.sizes, 1)
 
     def _normalised(self, latent: Tensor) -> Tensor:
@@ -121,3 +130,18 @@ class Model(nn.Module):
         flat = latent.flatten(1)
         low, high = flat.amin(1, keepdim=True), flat.amax(1, keepdim=True)
         return ((flat - low) / (high - low + 1e-5)).view(latent.shape)
+
+
+class MuZeroModel(Model):
+    """The networks, and how their outputs are read."""
+
+    def __init__(
+        self, config: MuZeroConfig, spec: Spec, seed: int, accelerator: Accelerator
+    ) -> None:
+        super().__init__(spec, accelerator, normalize=not spec.two_players)
+        self.actions = actions_for(config, spec)
+        self.support = Support(config.model.support, not spec.two_players, accelerator.device)
+        self.discount = -config.discount if spec.two_players else config.discount
+        with seeded(seed):
+            self.networks = Networks(config.model, spec)
+        self.online = Weights(self.networks, accelerator)

@@ -18,7 +18,7 @@ _TIE_BREAK = 1e-7
 Expand = Callable[[ndarray, ndarray, int], tuple[ndarray, ndarray, ndarray]]
 
 
-class Found(NamedTuple):
+class SearchOutput(NamedTuple):
     action: ndarray  # [N] the search's choice
     policy: ndarray  # [N, A] the target for the prior, 0 where illegal
     value: ndarray  # [N]
@@ -35,14 +35,14 @@ def search(
     discount: float,
     rng: np.random.Generator,
     explore: bool,
-) -> Found:
+) -> SearchOutput:
     """From roots with [N, A] `logits` and `legal` moves. Below a root, every action is offered."""
     gumbel, shape = config.kind == "gumbel", logits.shape
     noise = rng.gumbel(size=shape) if gumbel and explore else _TIE_BREAK * rng.random(shape)
     bias = np.where(legal, noise + logits if gumbel else noise, -np.inf)
     logits = np.where(legal, logits, -np.inf)
     rule = discount, config.value_scale * gumbel, config.min_range
-    trees = tree.plant(logits, value, bias, config.simulations + 1, *rule)
+    trees = tree.instantiate(logits, value, bias, config.simulations + 1, *rule)
     if explore and not gumbel:
         draws = rng.gamma(config.dirichlet_alpha, size=shape).clip(min=1e-30) * legal
         prior = trees.prior[:, 0]
@@ -51,19 +51,19 @@ def search(
     entrants = np.minimum(legal.sum(1), config.candidates).tolist()
     schedule = np.array([halving(count, config.simulations) for count in entrants]).T.copy()
     for new, wanted in enumerate(schedule, start=1):
-        nodes, actions = tree.descend(trees, new, wanted)
-        tree.grow(trees, new, *expand(nodes, actions, new))
+        nodes, actions = tree.select(trees, new, wanted)
+        tree.backup(trees, new, *expand(nodes, actions, new))
 
     visits, q, sigma = tree.root_statistics(trees)
     if not gumbel:
         action = np.where(legal, visits + noise, -1).argmax(1)
-        return Found(action, _normalised(visits), trees.value[:, 0], visits, q)
+        return SearchOutput(action, _normalised(visits), trees.value[:, 0], visits, q)
     improved = logits + sigma
     policy = _normalised(np.exp(improved - improved.max(1, keepdims=True)))
     finalists = legal & (visits == (visits * legal).max(1, keepdims=True))
     action = np.where(finalists, improved + noise, -np.inf).argmax(1)
     # Halving visits bad actions on purpose, so the mean over visits would be too low.
-    return Found(action, policy, (policy * q).sum(1), visits, q)
+    return SearchOutput(action, policy, (policy * q).sum(1), visits, q)
 
 
 @cache

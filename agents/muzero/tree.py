@@ -37,7 +37,7 @@ class Trees(NamedTuple):
     min_range: float
 
 
-def plant(logits: ndarray, value: ndarray, bias: ndarray, nodes: int, *rule: float) -> Trees:
+def instantiate(logits: ndarray, value: ndarray, bias: ndarray, nodes: int, *rule: float) -> Trees:
     """Roots with these [N, A] logits and [N] values. `rule` is the last fields of `Trees`."""
     (N, A), (discount, value_scale, min_range) = logits.shape, map(float, rule)
     trees = Trees(
@@ -54,12 +54,12 @@ def plant(logits: ndarray, value: ndarray, bias: ndarray, nodes: int, *rule: flo
         value_scale=value_scale,
         min_range=min_range,
     )
-    grow(trees, 0, value * 0, value, logits)
+    backup(trees, 0, value * 0, value, logits)
     return trees
 
 
 @_compiled
-def grow(trees: Trees, new: int, reward: ndarray, value: ndarray, logits: ndarray) -> None:
+def backup(trees: Trees, new: int, reward: ndarray, value: ndarray, logits: ndarray) -> None:
     """Fill in node `new` of each tree, and back its value up to the root: G <- r + discount G."""
     for n in range(len(value)):
         prior, highest, total = trees.prior[n, new], logits[n].max(), 0.0
@@ -82,7 +82,7 @@ def grow(trees: Trees, new: int, reward: ndarray, value: ndarray, logits: ndarra
 
 
 @_compiled
-def descend(trees: Trees, new: int, wanted: ndarray) -> ndarray:
+def select(trees: Trees, new: int, wanted: ndarray) -> ndarray:
     """Walk each tree to an edge not yet taken, and hang node `new` on it: [2, N] node and action.
 
     Under Gumbel's rule each root takes its best action that has exactly `wanted` [N] visits, which

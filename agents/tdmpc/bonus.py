@@ -6,68 +6,74 @@ from torch import Tensor
 from ..bonuses.bonus import Bonus
 from ..bonuses.curiosity import Curiosity
 from ..bonuses.disagreement import Disagreement, Ensemble
-from ..bonuses.introspective import LearnedReward
+from ..bonuses.introspective import LearnedReward, RewardModel
+from ..common.acceleration import CompiledStep
+from ..common.encoders import side_by_side
 from ..common.noise import derive_seed
-from ..common.normalizer import RunningMean
-from ..common.replay import RingReplay
+from ..common.replay import ReplayBuffer
+from ..common.state import Component
+from ..core import Obs
 from .config import TDMPCConfig
-from .networks import Networks
+from .model import TDMPCModel
 
 _MAX_BONUS = 10.0
 _TINY = 1e-12
 
 
-def _chosen(config: TDMPCConfig, networks: Networks, replay: RingReplay, seed: int) -> Bonus:
-    spec, accelerator, Z = networks.spec, networks.accelerator, config.model.latent
+def _chosen(config: TDMPCConfig, model: TDMPCModel, replay: ReplayBuffer, seed: int) -> Bonus:
+    spec, accelerator, Z = model.spec, model.accelerator, config.model.latent
     if config.bonus == "curiosity":
-        return Curiosity(networks.encode, lambda z, action: networks.model.next(z, action)[0])
+        return Curiosity(model.encode, lambda z, action: model.told.network.next(z, action)[0])
     if config.bonus == "disagreement":
         inputs = Z + spec.action_size
         ensemble = Ensemble(config.disagreement, inputs, Z, derive_seed(seed, 0), accelerator)
-        return Disagreement(ensemble, networks.encode, replay, config.batch_size, seed)
-    if config.bonus == "introspective":
+        return Disagreement(ensemble, model.encode, replay, config.batch_size, seed)
+    if config.bonus == "none":
+        return Bonus()
+
+    def encode(obs: Obs) -> Tensor:
         # A state says more steadily than a latent, which drifts, where an episode has been.
-        encode = networks.encode if spec.pixels else networks.inputs
-        features = Z if spec.pixels else spec.obs_shape[0]
-        rest = replay, config.discount, seed, accelerator
-        return LearnedReward(config.introspective, spec, encode, features, *rest)
-    return Bonus()
+        return model.encode(obs) if spec.pixels else side_by_side([*model.normalizer(obs).values()])
+
+    size = Z if spec.pixels else model.told.network.features.features
+    reward = RewardModel(config.introspective, spec, size, derive_seed(seed, 0), accelerator)
+    return LearnedReward(reward, encode, replay, config.discount, derive_seed(seed, 1))
 
 
-class ScaledBonus:
-    """A stored bonus is measured against the run's mean, and a recomputed one against its batch's.
-
-    The second kind changes in size by orders of magnitude as it learns.
-    """
+class ScaledBonus(Component):
+    """A stored bonus is normalised by the run's mean, and a recomputed one by its batch's."""
 
     def __init__(
-        self, config: TDMPCConfig, networks: Networks, replay: RingReplay, seed: int
+        self, config: TDMPCConfig, model: TDMPCModel, replay: ReplayBuffer, seed: int
     ) -> None:
-        self.source = _chosen(config, networks, replay, seed)
-        self._scaled = config.normalize_bonus or config.bonus in ("disagreement", "introspective")
-        self.size = RunningMean(replay.device)
-
-    def collected(self, obs: Tensor, action: Tensor, continues: Tensor) -> Tensor:
-        """[N], for the newest transition's [2, N, ...] observations."""
-        bonus = self.source.reward(obs, action[None])[0] * continues
-        if self.source.recomputed:
-            return self._measured(bonus) * (self.size.value > 0)
-        if self._scaled:
-            self.size.add(bonus.abs(), continues)
-            return self._measured(bonus)
-        return bonus
+        self._replay, self._normalize = replay, config.normalize_bonus
+        self.source = _chosen(config, model, replay, seed)
+        self._count, self._size = (model.accelerator.zeros(dtype=torch.float64) for _ in range(2))
+        self.newest = None if config.bonus == "none" else CompiledStep(self._newest)
 
     @torch.no_grad()
-    def sampled(self, obs: Tensor, action: Tensor, stored: Tensor) -> Tensor:
-        """[H, B], for a batch."""
+    def sampled(self, obs: Obs, action: Tensor, stored: Tensor) -> Tensor:
+        """Return the [H, B] bonuses of a batch."""
         if not self.source.recomputed:
             return stored
         bonus = self.source.reward(obs, action)
-        self.size.value.copy_(bonus[0].abs().mean())
-        return self._measured(bonus)
+        self._size.copy_(bonus[0].abs().mean())
+        return self._normalized(bonus)
 
-    def tensors(self) -> list[Tensor]:
-        return list(self.size.state().values())
+    @torch.no_grad()
+    def _newest(self) -> Tensor:
+        """Return the [N] bonuses of the transitions that the replay buffer has just been given."""
+        replay = self._replay
+        envs = torch.arange(replay.num_envs, device=replay.device)
+        before = (replay.span[1] - 2).clamp(min=0).expand_as(envs)
+        obs, columns, valid = replay.slices(before, envs, 1)
+        bonus = (self.source.reward(obs, columns["action"]) * valid)[0]
+        if not self.source.recomputed:
+            self._count += valid.sum()
+            self._size += ((bonus.abs() - self._size) * valid).sum() / self._count.clamp(min=1)
+        return self._normalized(bonus) * (self._size > 0)
 
-    def _measured(self, bonus: Tensor) -> Tensor:
-        return (bonus / (self.size.value + _TINY)).clamp_(-_MAX_BONUS, _MAX_BONUS)
+    def _normalized(self, bonus: Tensor) -> Tensor:
+        if not self._normalize:
+            return bonus
+        return (bonus / (self._size + _TINY)).clamp_(-_MAX_BONUS, _MAX_BONUS)

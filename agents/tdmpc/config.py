@@ -40,9 +40,19 @@ class ModelConfig(Settings):
     width: Width = 512
     """The two hidden layers of every other network."""
     layers: Literal["paper", "normed"] = "paper"
-    """`paper` has ELU, with LayerNorm and tanh in the critics. `normed` has LayerNorm after the
-    first hidden layer of every network and, from pixels, an encoder that sees motion and pools
-    its features' positions."""
+    """The hidden layers. `paper` has ELU. `normed` has ReLU, with LayerNorm after the first."""
+    critic_layers: Literal["paper", "normed"] = Field(
+        default_factory=lambda given: given.get("layers", "paper")
+    )
+    """The same for the critics, where `paper` starts with LayerNorm and tanh. By default as
+    `layers`."""
+    image_encoder: Literal["convolutions", "moments"] = Field(
+        default_factory=lambda given: (
+            "moments" if given.get("layers") == "normed" else "convolutions"
+        )
+    )
+    """`convolutions` is the paper's. `moments` sees motion and pools its features' positions, and
+    is the default with `normed` layers."""
     dynamics: Literal["separate", "shared"] = "separate"
     """`separate` has one network for the next latent and one for the reward. `shared` predicts
     the reward and the change in the latent with one."""
@@ -51,8 +61,8 @@ class ModelConfig(Settings):
     normalize: bool = False
     """Whether state observations are standardised by their running mean and deviation."""
     reconstruction: NonNegative = 0.0
-    """The weight of a loss that makes each predicted latent linearly decodable to its state
-    observation. With 0, or from pixels, there is no decoder."""
+    """The weight of a loss that makes each predicted latent linearly decodable to its
+    observation, or for an image to an 8x8 thumbnail. With 0 there is no decoder."""
     value_scale: Positive = 1.0
     """The critics' outputs are multiplied by this, so that they reach large values sooner."""
 
@@ -126,6 +136,7 @@ class LossConfig(Settings):
 
 
 class TDMPCConfig(BonusSettings, AgentConfig):
+    AGENT = f"{__package__}.agent:TDMPC"
     PANELS = (
         RETURN_PANEL,
         INTRINSIC_PANEL,

@@ -1,118 +1,84 @@
-"""One update, top to bottom, as a routine that never waits for the device."""
+"""One update of TD-MPC, top to bottom."""
 
+import numpy as np
 import torch
-from torch import Tensor
 
-from ..common.acceleration import Routine
-from ..common.assembly import BaseLearner
-from ..common.images import random_shift
-from ..common.noise import Noise
-from ..common.replay import RingReplay
+from ..common.agent import Learner
+from ..common.encoders import random_shift
+from ..common.noise import Noise, derive_seed
+from ..common.replay import ReplayBuffer
 from ..common.samplers import Starts, sampler_for
-from ..common.state import copy_into, join, part
 from ..common.weights import Adam
-from ..core import State
 from . import losses
 from .bonus import ScaledBonus
 from .config import TDMPCConfig
-from .networks import Networks
+from .model import TDMPCModel
 
 _NORMALIZED_REWARD = 4.0
 _SMALLEST_REWARD = 1e-3  # bounds the scale while a sparse task has paid nothing
 
 
-class Learner(BaseLearner):
+class TDMPCLearner(Learner):
     def __init__(
-        self,
-        config: TDMPCConfig,
-        networks: Networks,
-        replay: RingReplay,
-        bonus: ScaledBonus,
-        seed: int,
+        self, config: TDMPCConfig, model: TDMPCModel, replay: ReplayBuffer, seed: int
     ) -> None:
-        self._config, self._networks, self._replay = config, networks, replay
-        self._bonus = bonus
-        accelerator, self.sampler = networks.accelerator, sampler_for(config.replay, replay)
-
-        self.target = networks.model_weights.target()
-        self._critic = networks.model_weights.frozen()
-        rate, max_norm = config.learning_rate, config.max_grad_norm
-        self._model_adam = Adam(networks.model_weights, rate, max_norm)
-        self._actor_adam = Adam(networks.actor_weights, rate * config.policy_rate_ratio, max_norm)
-        self.largest_reward = torch.full((), _SMALLEST_REWARD, device=accelerator.device)
-        self._updates = torch.zeros((), dtype=torch.long, device=accelerator.device)
-
-        H, B, A = config.horizon, config.batch_size, networks.spec.action_size
-        policy_steps = min(config.loss.policy_steps, H + 1)
-        self.noise = Noise(
+        spec, accelerator = model.spec, model.accelerator
+        H, B, A = config.horizon, config.batch_size, spec.action_size
+        noise = Noise(
             seed,
             accelerator.device,
-            normal={"target": (H, B, A), "policy": (policy_steps, B, A)},
-            uniform={"starts": (2, B), "shifts": (2, B * networks.spec.pixels)},
+            normal={"target": (H, B, A), "policy": (min(config.loss.policy_steps, H + 1), B, A)},
+            uniform={"starts": (2, B), "shifts": (2, B * spec.pixels)},
         )
-        self._model_loss = accelerator.compiled(losses.model_loss)
-        self._policy_loss = accelerator.compiled(losses.policy_loss)
-        self.step = Routine(accelerator, self._step, self._changes)
+        super().__init__(noise, [*losses.model_terms(config, spec), "policy", "gradient_norm"])
+        self._config, self._model, self._replay = config, model, replay
+        self.sampler = sampler_for(config.replay, replay)
+        self.bonus = ScaledBonus(config, model, replay, derive_seed(seed, 0))
+        self.target, self._critic = model.told.target(), model.told.frozen()
+        rate, max_norm = config.learning_rate, config.max_grad_norm
+        self._model_adam = Adam(model.told, rate, max_norm)
+        self._actor_adam = Adam(model.actor, rate * config.policy_rate_ratio, max_norm)
+        self._largest_reward = accelerator.zeros() + _SMALLEST_REWARD
+        self._steps = accelerator.zeros(dtype=torch.long)
 
-    def warm_up(self) -> None:
-        self.step.warm_up()
-        self._bonus.source.warm_up()
+    def note_rewards(self, rewards: np.ndarray) -> None:
+        self._largest_reward.clamp_(min=float(np.abs(rewards).max()))
 
-    def update(self) -> dict[str, Tensor]:
-        self.noise.redraw()
-        return {**self.step(), **self._bonus.source.update()}
+    def update(self) -> None:
+        super().update()
+        self.bonus.source.update()
 
-    def state(self) -> State:
-        return self._fixed_state() | join(sampler=self.sampler.state())
+    def reset_targets(self) -> None:
+        self.target.soft_update(self._model.told)
 
-    def load_state(self, state: State) -> None:
-        fixed = self._fixed_state()
-        copy_into(fixed, {name: state[name] for name in fixed})
-        self.sampler.load_state(part(state, "sampler"))
-        self.target.refresh()
-        self.noise.count = int(state["updates"])
-
-    def _step(self) -> dict[str, Tensor]:
-        config, networks = self._config, self._networks
+    def _step(self) -> None:
+        config, told, actor = self._config, self._model.told, self._model.actor.network
         starts = self.sampler.sample(self.noise["starts"])
         batch = self._batch(starts)
 
-        loss = self._model_loss(
-            config, networks.model, self.target.network, networks.actor, batch, self.noise["target"]
-        )
-        gradient_norm = self._model_adam.minimize(loss.total)
-        self.sampler.report(starts, loss.errors)
+        networks = told.network, self.target.network, actor
+        rollout = losses.unroll(config, *networks, batch, self.noise["target"])
+        total, terms, td_errors = losses.model_loss(config, rollout)
+        terms["gradient_norm"] = self._model_adam.minimize(total)
+        self.sampler.report(starts, td_errors)
 
-        policy_loss = self._policy_loss(
-            config, self._critic, networks.actor, loss.latents, batch, self.noise["policy"]
-        )
-        self._actor_adam.minimize(policy_loss)
+        latents, noise = rollout.latents.detach(), self.noise["policy"]
+        terms["policy"] = losses.policy_loss(config, self._critic, actor, latents, batch, noise)
+        self._actor_adam.minimize(terms["policy"])
 
-        due = self._updates.add_(1) % config.target_every == 0
-        self.target.follow(networks.model_weights, config.tau * due)
-        terms = loss.terms | {"policy": policy_loss.detach(), "gradient_norm": gradient_norm}
-        return {f"loss/{name}": value for name, value in terms.items()}
+        due = self._steps.add_(1) % config.target_every == 0
+        self.target.soft_update(told, due.float() * config.tau)
+        self.losses.add(terms)
 
     def _batch(self, starts: Starts) -> losses.Batch:
-        obs, fields, valid = self._replay.slices(starts.row, starts.env, self._config.horizon)
-        if self._networks.spec.pixels:
-            obs = random_shift(obs, self.noise["shifts"], self._config.shift)
-        reward = fields["reward"]
-        if self._config.normalize_rewards:
-            reward = reward * (_NORMALIZED_REWARD / self.largest_reward)
-        bonus = self._bonus.sampled(obs, fields["action"], fields["bonus"])
-        reward = reward.add(bonus, alpha=self._config.beta / 2)
-        obs = self._networks.inputs(obs)
-        return losses.Batch(obs, fields["action"], reward, fields["terminal"], valid, starts.weight)
-
-    def _fixed_state(self) -> State:
-        optimisers = join(model=self._model_adam.state(), actor=self._actor_adam.state())
-        scalars = {"updates": self._updates, "largest_reward": self.largest_reward}
-        return join(adam=optimisers, target=self.target.named()) | scalars
-
-    def _changes(self) -> list[Tensor]:
-        parts = self._networks.model_weights, self._networks.actor_weights, self.target
-        changed = [
-            tensor for owner in (*parts, self.sampler, self._bonus) for tensor in owner.tensors()
-        ]
-        return [*changed, *self._fixed_state().values()]
+        config = self._config
+        obs, columns, valid = self._replay.slices(starts.row, starts.env, config.horizon)
+        for key, spec in self._model.spec.obs.items():
+            if spec.kind == "image":
+                obs[key] = random_shift(obs[key], self.noise["shifts"], config.shift)
+        action, reward = columns["action"], columns["reward"]
+        if config.normalize_rewards:
+            reward = reward * (_NORMALIZED_REWARD / self._largest_reward)
+        reward = reward + self.bonus.sampled(obs, action, columns["bonus"]) * (config.beta / 2)
+        obs = self._model.normalizer(obs)
+        return losses.Batch(obs, action, reward, columns["terminal"], valid, starts.weight)

@@ -1,5 +1,6 @@
-"""The losses, as pure functions of networks and a batch."""
+"""TD-MPC's losses, as pure functions of networks and a batch."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -7,6 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..bonuses.curiosity import prediction_error
+from ..common.encoders import reconstruction_target, rows_of
+from ..core import Obs, Spec
 from .config import TDMPCConfig
 from .model import SMOOTHING, TOLD, Actor, perturb
 
@@ -15,7 +18,7 @@ _CONTRAST_SHARPNESS = 4.0
 
 
 class Batch(NamedTuple):
-    obs: Tensor  # [H + 1, B, ...]
+    obs: Obs  # [H + 1, B, ...]
     action: Tensor  # [H, B, A]
     reward: Tensor  # [H, B] with the weighted bonus (Eq. 17)
     terminal: Tensor  # [H, B]
@@ -23,27 +26,83 @@ class Batch(NamedTuple):
     weight: Tensor  # [B] importance weights
 
 
-class ModelLoss(NamedTuple):
-    total: Tensor
-    terms: dict[str, Tensor]  # before their weights
-    latents: Tensor  # [H + 1, B, Z] detached
-    errors: Tensor  # [B] TD errors, for priorities
+class Rollout(NamedTuple):
+    """The model, unrolled along a batch's actions, and what it should have predicted."""
+
+    model: TOLD
+    batch: Batch
+    latents: Tensor  # [H + 1, B, Z]
+    rewards: Tensor  # [H, B]
+    endings: Tensor | None  # [H, B] logits
+    td_errors: Tensor  # [E, H, B]
+    target_latents: Tensor  # [H, B, Z]
 
 
-def model_loss(
+def reward_loss(x: Rollout) -> Tensor:
+    return (x.rewards - x.batch.reward).square()
+
+
+def td_loss(x: Rollout) -> Tensor:
+    """The TD loss: (Q(z, a) - r - discount min Q'(z', pi(z')))^2, summed over the critics."""
+    return x.td_errors.square().sum(0)
+
+
+def consistency_loss(x: Rollout) -> Tensor:
+    return prediction_error(x.latents[1:], x.target_latents)
+
+
+def termination_loss(x: Rollout) -> Tensor:
+    assert x.endings is not None
+    return F.binary_cross_entropy_with_logits(x.endings, x.batch.terminal.float(), reduction="none")
+
+
+def reconstruction_loss(x: Rollout) -> Tensor:
+    assert x.model.decoder is not None
+    seen = reconstruction_target(x.model.spec, rows_of(x.batch.obs, slice(1, None)))
+    return prediction_error(x.model.decoder(x.latents[1:].flatten(0, 1)), seen).view_as(x.rewards)
+
+
+def contrast_loss(x: Rollout) -> Tensor:
+    """InfoNCE: the surprise at each predicted latent's own target, given all H x B of them."""
+    predicted, targets = (z.flatten(0, 1).float() for z in (x.latents[1:], x.target_latents))
+    # Minus the squared distance, up to a constant in each row.
+    nearness = 2 * predicted @ targets.T - targets.square().sum(1)
+    logits = nearness * (_CONTRAST_SHARPNESS / targets.shape[1])
+    return -logits.log_softmax(1).diagonal().view_as(x.rewards)
+
+
+def latent_size_loss(x: Rollout) -> Tensor:
+    return (x.latents[:-1].float().square().mean(-1) - 1).relu()
+
+
+def model_terms(
+    config: TDMPCConfig, spec: Spec
+) -> dict[str, tuple[float, Callable[[Rollout], Tensor]]]:
+    """Return each term of the model's loss with its weight. A term is [H, B]."""
+    paper = {
+        "reward": (config.loss.reward, reward_loss),
+        "value": (config.loss.value, td_loss),
+        "consistency": (config.loss.consistency, consistency_loss),
+    }
+    optional = {
+        "termination": (config.loss.reward if spec.can_terminate else 0, termination_loss),
+        "reconstruction": (config.model.reconstruction, reconstruction_loss),
+        "contrast": (config.loss.contrast, contrast_loss),
+        "latent_size": (config.loss.latent_size, latent_size_loss),
+    }
+    return paper | {name: term for name, term in optional.items() if term[0]}
+
+
+def unroll(
     config: TDMPCConfig, model: TOLD, target: TOLD, actor: Actor, batch: Batch, noise: Tensor
-) -> ModelLoss:
-    """Eq. 23: sum_t decay^t (c1 reward_t + c2 value_t + c3 consistency_t), divided by H.
-
-    Beyond the paper: real endings stop the TD target and are learned, at the reward's weight; and
-    there are the optional terms of `model.reconstruction`, `loss.contrast` and `loss.latent_size`.
-    """
+) -> Rollout:
+    """Beyond the paper, a real ending stops the TD target."""
     H, B = batch.reward.shape
     if batch.weight.shape != (B,) or not batch.valid.shape == batch.terminal.shape == (H, B):
         raise ValueError("a batch's weights must be [B], and its masks [H, B]")
 
     with torch.no_grad():
-        following = batch.obs[1:].flatten(0, 1)
+        following = rows_of(batch.obs, slice(1, None))
         encoded = latent_target = target.h(following)
         if config.loss.bootstrap_encoder == "online":
             encoded = model.h(following)
@@ -51,7 +110,7 @@ def model_loss(
         bootstrap = target.min_Q(encoded, action).view(H, B) * ~batch.terminal
         td_target = batch.reward + config.discount * bootstrap
 
-    rollout, rewards, endings = [model.h(batch.obs[0])], [], []
+    rollout, rewards, endings = [model.h(rows_of(batch.obs, slice(1)))], [], []
     for action in batch.action:
         latent, reward, ending = model.next(rollout[-1], action)
         rollout.append(latent)
@@ -59,38 +118,25 @@ def model_loss(
         endings += [] if ending is None else [ending]
     latents = torch.stack(rollout)
     values = model.Q(latents[:-1].flatten(0, 1), batch.action.flatten(0, 1)).view(-1, H, B)
-    td_errors = values - td_target
+    logits, targets = torch.stack(endings) if endings else None, latent_target.view(H, B, -1)
+    return Rollout(model, batch, latents, torch.stack(rewards), logits, values - td_target, targets)
 
-    terms = {  # each [H, B]
-        "reward": (torch.stack(rewards) - batch.reward).square(),
-        "value": td_errors.square().sum(0),
-        "consistency": prediction_error(latents[1:], latent_target.view(H, B, -1)),
+
+def model_loss(config: TDMPCConfig, rollout: Rollout) -> tuple[Tensor, dict[str, Tensor], Tensor]:
+    """Eq. 23: sum_t decay^t (c1 reward_t + c2 value_t + c3 consistency_t + ...), divided by H.
+
+    Returns the total, each term before its weight, and [B] TD errors for priorities.
+    """
+    batch, H = rollout.batch, len(rollout.rewards)
+    steps = _decays(config, H, batch.valid.device) * batch.valid
+    table = model_terms(config, rollout.model.spec).items()
+    # A slice's sum is capped, as in TD-MPC, and past the cap it gives no gradient.
+    terms = {
+        name: ((term(rollout) * steps).sum(0).clamp(max=_MAX_TERM) * batch.weight).mean()
+        for name, (_, term) in table
     }
-    weights = [config.loss.reward, config.loss.value, config.loss.consistency]
-    if endings:
-        terms["termination"] = F.binary_cross_entropy_with_logits(
-            torch.stack(endings), batch.terminal.float(), reduction="none"
-        )
-        weights.append(config.loss.reward)
-    if model.decoder:
-        decoded = model.decoder(latents[1:].flatten(0, 1))
-        terms["reconstruction"] = prediction_error(decoded, following).view(H, B)
-        weights.append(config.model.reconstruction)
-    if config.loss.contrast:
-        terms["contrast"] = contrast(latents[1:].flatten(0, 1), latent_target).view(H, B)
-        weights.append(config.loss.contrast)
-    if config.loss.latent_size:
-        terms["latent_size"] = (latents[:-1].float().square().mean(-1) - 1).relu()
-        weights.append(config.loss.latent_size)
-
-    steps = _decays(config, H, noise.device) * batch.valid
-    sums = (torch.stack(list(terms.values())) * steps).sum(1)  # [terms, B]
-    # The value is capped, as in TD-MPC, and a slice past the cap gives no gradient.
-    means = (sums.clamp(max=_MAX_TERM) * batch.weight).mean(1)
-    total = torch.stack([weight * mean for weight, mean in zip(weights, means, strict=True)]).sum()
-    errors = (td_errors.detach().abs().sum(0) * steps).sum(0)
-    named = dict(zip(terms, means.detach(), strict=True))
-    return ModelLoss(total / H, named, latents.detach(), errors)
+    total = torch.stack([terms[name] * (weight / H) for name, (weight, _) in table]).sum()
+    return total, terms, (rollout.td_errors.detach().abs().sum(0) * steps).sum(0)
 
 
 def policy_loss(
@@ -115,14 +161,6 @@ def policy_loss(
         costs = costs + F.pad(pull[None], (0, 0, 0, T - 1))
     reached = torch.cat([batch.valid[:1], batch.valid])[:T]
     return (costs * (_decays(config, T, noise.device) * reached)).sum() / B
-
-
-def contrast(predicted: Tensor, targets: Tensor) -> Tensor:
-    """InfoNCE: the [M] surprise at each of [M, Z] predictions' own target, given all M."""
-    predicted, targets = predicted.float(), targets.float()
-    # Minus the squared distance, up to a constant in each row.
-    nearness = 2 * predicted @ targets.T - targets.square().sum(1)
-    return -(nearness * (_CONTRAST_SHARPNESS / targets.shape[1])).log_softmax(1).diagonal()
 
 
 def _decays(config: TDMPCConfig, steps: int, device: torch.device) -> Tensor:

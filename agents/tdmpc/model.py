@@ -6,7 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..common.images import Convolutions, Moments
+from ..common.acceleration import Accelerator
+from ..common.agent import Model
+from ..common.encoders import Moments, ObsEncoder, paper_convolutions, reconstruction_size
 from ..common.networks import (
     Activation,
     Linear,
@@ -15,34 +17,35 @@ from ..common.networks import (
     Stack,
     joined,
     layer_norm,
+    seeded,
 )
-from ..core import Spec
-from .config import ModelConfig
+from ..common.weights import Weights
+from ..core import Obs, Spec, UnsupportedTaskError
+from .config import ModelConfig, TDMPCConfig
 
 NOISE_CLIP = 0.3
 SMOOTHING = 0.05  # the policy's noise wherever it stands in for future actions
 
 _elu = partial(F.elu, inplace=True)
+_IMAGE_ENCODERS = {"convolutions": paper_convolutions, "moments": Moments}
 
 
 def _trunk(config: ModelConfig, inputs: int, members: int = 0) -> list[Activation]:
-    """Two hidden layers."""
+    """Return two hidden layers. Only the critics have `members`."""
     width = config.width
     first, second = Linear(inputs, width, members), Linear(width, width, members)
-    if config.layers == "normed":
+    if (config.critic_layers if members else config.layers) == "normed":
         return [first, layer_norm, torch.relu_, second, torch.relu_]
     return [first, NormedTanh(width, members) if members else _elu, second, _elu]
 
 
-def _encoder(config: ModelConfig, spec: Spec) -> nn.Module:
-    normed, width = config.layers == "normed", config.encoder_width
-    if spec.pixels and not normed:
-        convolutions = Convolutions(spec, [config.channels] * 4, (7, 5, 3, 3))
-        return Stack(convolutions, Linear(convolutions.features, config.latent))
-    front = [Moments(spec, config.channels)] if spec.pixels else []
-    first = Linear(front[0].features if front else spec.obs_shape[0], width)
-    hidden: list[Activation] = [layer_norm, torch.relu_] if normed else [_elu]
-    return Stack(*front, first, *hidden, Linear(width, config.latent))
+def _encoder(config: ModelConfig, spec: Spec, features: int) -> Stack:
+    images_only = all(obs.kind == "image" for obs in spec.obs.values())
+    if images_only and config.image_encoder == "convolutions":
+        return Stack(Linear(features, config.latent))
+    width = config.encoder_width
+    hidden: list[Activation] = [layer_norm, torch.relu_] if config.layers == "normed" else [_elu]
+    return Stack(Linear(features, width), *hidden, Linear(width, config.latent))
 
 
 class SeparateDynamics(nn.Module):
@@ -77,28 +80,30 @@ class TOLD(nn.Module):
         super().__init__()
         inputs = config.latent + spec.action_size
         dynamics = {"separate": SeparateDynamics, "shared": SharedDynamics}[config.dynamics]
-        self.can_terminate = spec.can_terminate
-        self.encoder = _encoder(config, spec)
+        self.spec = spec
+        image_encoder = partial(_IMAGE_ENCODERS[config.image_encoder], channels=config.channels)
+        self.features = ObsEncoder(spec, image_encoder)
+        self.encoder = _encoder(config, spec, self.features.features)
         self.dynamics = dynamics(config, inputs, outcomes=1 + spec.can_terminate)
         self.critics = Stack(
             *_trunk(config, inputs, config.critics), ScalarHead(config.width, config.critics)
         )
         self.value_scale = config.value_scale
         self.decoder = None
-        if config.reconstruction and not spec.pixels:
-            self.decoder = Linear(config.latent, spec.obs_shape[0])
+        if config.reconstruction:
+            self.decoder = Linear(config.latent, reconstruction_size(spec))
 
-    def h(self, obs: Tensor) -> Tensor:
-        return self.encoder(obs)
+    def h(self, obs: Obs) -> Tensor:
+        return self.encoder(self.features(obs))
 
     def next(self, latent: Tensor, action: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-        """The next latent, the [M] reward and, if episodes can end, the [M] logit that one does."""
+        """Predict the next latent, the [M] reward and, if episodes can end, that [M] logit."""
         following, outcomes = self.dynamics(latent, joined(latent, action))
         outcomes = outcomes.float()
-        return following, outcomes[:, 0], outcomes[:, 1] if self.can_terminate else None
+        return following, outcomes[:, 0], outcomes[:, 1] if self.spec.can_terminate else None
 
     def Q(self, latent: Tensor, action: Tensor) -> Tensor:
-        """[E, M]"""
+        """Return each critic's values, as [E, M]."""
         return self.critics(joined(latent, action)) * self.value_scale
 
     def min_Q(self, latent: Tensor, action: Tensor) -> Tensor:
@@ -118,6 +123,24 @@ class Actor(nn.Module):
 
     def unbounded(self, latent: Tensor) -> Tensor:
         return self.net(latent).float()
+
+
+class TDMPCModel(Model):
+    def __init__(
+        self, config: TDMPCConfig, spec: Spec, seed: int, accelerator: Accelerator
+    ) -> None:
+        if spec.discrete:
+            raise UnsupportedTaskError(
+                "TD-MPC needs continuous (Box) actions. For Discrete ones, use a preset under "
+                "muzero/ or introspective/"
+            )
+        super().__init__(spec, accelerator, config.model.normalize)
+        with seeded(seed):
+            self.told = Weights(TOLD(config.model, spec), accelerator)
+            self.actor = Weights(Actor(config.model, spec), accelerator)
+
+    def encode(self, obs: Obs) -> Tensor:
+        return self.told.network.h(self.normalizer(obs))
 
 
 def perturb(action: Tensor, noise: Tensor) -> Tensor:

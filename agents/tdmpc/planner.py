@@ -1,4 +1,4 @@
-"""MPPI over any model, for N environments at once. All randomness comes in as arguments."""
+"""The planner: MPPI over any model, for N environments. All randomness comes in as arguments."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -71,7 +71,7 @@ def refit(
     min_std: Tensor,
     active: Tensor | None = None,
 ) -> Search:
-    """One iteration: draw plans, score them, and move the Gaussian to the best."""
+    """Iterate once: draw plans, score them, and move the Gaussian to the best."""
     drawn = torch.addcmul(mean[:, :, None], std[:, :, None], plan_noise).clamp_(-1, 1)
     plans = torch.cat([drawn, proposals], 2)
     best, index = score(model, latent, plans, value_noise, active).topk(config.elites)
@@ -86,11 +86,11 @@ def refit(
 
 
 def warm_start(mean: Tensor, first: Tensor) -> Tensor:
-    """The last decision's [H, N, A] mean, one step on; zero where an episode is [N] `first`."""
+    """Shift the last decision's [H, N, A] mean by one step, or zero it at a [N] `first` one."""
     return torch.cat([mean[1:], torch.zeros_like(mean[:1])]) * ~first[:, None]
 
 
 def draw_elite(search: Search, draws: Tensor) -> Tensor:
-    """The [N, A] first action of one elite, picked by weight with [N] uniform draws."""
+    """Pick an elite by weight with [N] uniform draws, and return its [N, A] first action."""
     index = (search.weights.cumsum(-1)[:, :-1] <= draws[:, None]).sum(-1)
     return search.first_actions.take_along_dim(index[:, None, None], 1)[:, 0]

@@ -1,20 +1,38 @@
 """An agent's model with no learner: all that evaluating, filming and playing need."""
 
-from ..agents.common.acceleration import Accelerator
-from ..agents.core import Policy, Spec, State
+from functools import partial
+
+from ..agents.common.acceleration import Accelerator, capture_graphs
+from ..agents.common.agent import Policy
+from ..agents.common.state import load_state_dict, state_dict
+from ..agents.core import Player, Spec, State
+from ..agents.registry import agent_class
 from ..config.schema import Config
-from .factory import make_agent
+from .factory import make_model
 
 
 class Actor:
+    """It runs eagerly, since a few episodes never repay compiling."""
+
     def __init__(self, config: Config, spec: Spec, accelerator: Accelerator) -> None:
-        self._agent = make_agent(config, spec, accelerator)
+        self.config, self.model = config.agent, make_model(config, spec, accelerator)
         self.env_step = 0
+        self._policies: dict[int, tuple[Policy, State]] = {}  # each with its first state
 
     def load(self, weights: State, env_step: int) -> None:
-        self._agent.load_weights(weights)
-        self.env_step = self._agent.env_step = env_step
+        load_state_dict(self.model, weights)
+        self.env_step = env_step
 
-    def policy(self, num_envs: int, seed: int) -> Policy:
-        """Return a policy that does not explore, at the start of its random stream."""
-        return self._agent.policy("eval", num_envs, seed)
+    def policy(self, num_envs: int, seed: int) -> Player:
+        """Return a policy that does not explore. It is reset, and so ends the use of the last."""
+        if num_envs not in self._policies:
+            policy = agent_class(self.config).POLICY(
+                self.config, self.model, "eval", num_envs, seed
+            )
+            capture_graphs(policy, self.model.accelerator)
+            first = {name: x.clone() for name, x in state_dict(policy, self.model).items()}
+            self._policies[num_envs] = policy, first
+        policy, first = self._policies[num_envs]
+        load_state_dict(policy, first, without=self.model)
+        policy.noise.seed = seed
+        return partial(policy, env_step=self.env_step)

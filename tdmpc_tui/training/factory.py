@@ -3,43 +3,49 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import IntEnum, auto
+from enum import IntEnum
+from typing import Any, cast
+
+from platformdirs import user_cache_path
 
 from ..agents.common.acceleration import Accelerator
+from ..agents.common.agent import Agent, Model, Setup
 from ..agents.common.noise import derive_seed
-from ..agents.core import Agent, Spec, UnsupportedTaskError
-from ..agents.registry import build_agent
+from ..agents.core import Spec, UnsupportedTaskError
+from ..agents.registry import agent_class
 from ..config.schema import Config
 from ..envs import Env, make_env
 from ..errors import InputError
-from ..runs.folder import full_path
 
 
 class Stream(IntEnum):
-    AGENT = auto()
-    TRAIN_POLICY = auto()
-    TRAIN_EPISODES = auto()
-    EVAL_POLICY = auto()
-    EVAL_EPISODES = auto()
-    OPPONENT = auto()
+    """The numbers decide which episodes a saved run is scored on, so they never change."""
+
+    AGENT = 1
+    TRAIN_EPISODES = 3
+    EVAL_POLICY = 4
+    EVAL_EPISODES = 5
+    OPPONENT = 6
 
 
 def make_envs(config: Config, count: int) -> list[Env]:
     return [make_env(config.task, config.env, config.seed) for _ in range(count)]
 
 
-def make_agent(config: Config, spec: Spec, accelerator: Accelerator) -> Agent:
+def make_model(config: Config, spec: Spec, accelerator: Accelerator) -> Model:
     # Left in site-packages, numba's cache outlives an uninstall, and hides an editable install.
-    caches = full_path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(caches / "tdmpc-tui"))
-    seed = derive_seed(config.seed, Stream.AGENT)
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(user_cache_path("tdmpc-tui")))
+    seed = derive_seed(derive_seed(config.seed, Stream.AGENT), 0)
     try:
-        agent = build_agent(config.agent, spec, config.env.num_envs, seed, accelerator)
+        return agent_class(config.agent).MODEL(config.agent, spec, seed, accelerator)
     except UnsupportedTaskError as error:
         raise InputError(f"{config.agent.name} cannot learn {config.task}: {error}.") from None
-    policy_seed = derive_seed(config.seed, Stream.TRAIN_POLICY)
-    agent.training_policy = agent.policy("train", config.env.num_envs, policy_seed)  # type: ignore[attr-defined]
-    return agent
+
+
+def make_agent(config: Config, spec: Spec, accelerator: Accelerator) -> Agent:
+    model = make_model(config, spec, accelerator)
+    setup = Setup(config.env.num_envs, derive_seed(config.seed, Stream.AGENT), config.steps)
+    return cast(Any, agent_class(config.agent))(config.agent, model, setup)
 
 
 @contextmanager

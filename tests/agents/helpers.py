@@ -8,9 +8,12 @@ import pytest
 import torch
 
 from tdmpc_tui.agents.common.acceleration import Accelerator
-from tdmpc_tui.agents.core import OBSERVATION, Decision, ObsSpec, Spec, Step
-from tdmpc_tui.agents.registry import build_agent
+from tdmpc_tui.agents.common.agent import Setup
+from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec, Step
+from tdmpc_tui.agents.registry import agent_class
 from tdmpc_tui.config.resolve import resolve
+from tdmpc_tui.training.compiler import compile_steps
+from tdmpc_tui.training.loop import train_until
 from tdmpc_tui.training.trainer import Trainer
 
 SPEC = Spec({OBSERVATION: ObsSpec((5,))}, 2)
@@ -22,7 +25,7 @@ SMALL = {
     "replay.capacity": 400,
 }
 
-# Each way in which a routine can run, as Accelerator arguments.
+# Each way in which a step can run, as Accelerator arguments.
 CUDA = {"device": torch.device("cuda"), "graphs": True}
 PATHS = [
     pytest.param({}, id="cpu"),
@@ -39,17 +42,29 @@ def small_agent(preset, settings=None, spec=SPEC, num_envs=2, **accelerator):
 def agent_of(preset, overrides, spec, num_envs=2, **accelerator):
     anywhere = {"task": "gym:Any-v0"} if preset.startswith("recipes/") else {}
     config = resolve(preset, anywhere | overrides).agent
-    return build_agent(config, spec, num_envs, 0, Accelerator(**accelerator))
+    kind, accelerator = agent_class(config), Accelerator(**accelerator, compiler=compile_steps)
+    return kind(config, kind.MODEL(config, spec, 0, accelerator), Setup(num_envs, 0, 10**6))
+
+
+def policy_of(agent, mode, num_envs, seed):
+    return agent.POLICY(agent.config, agent.model, mode, num_envs, seed)
+
+
+def keyed(x):
+    return {OBSERVATION: x}
+
+
+def losses_of_one_update(agent):
+    agent.reset_metrics()
+    agent.update()
+    return {tag[5:]: value for tag, value in agent.metrics().items() if tag.startswith("loss/")}
 
 
 @contextlib.contextmanager
 def trained(preset, steps, overrides):
     config = resolve(preset, {"steps": max(1, steps), "runtime.device": "cpu"} | overrides)
     with contextlib.closing(Trainer(config)) as trainer:
-        while trainer.envs.env_step < steps:
-            for _ in range(trainer.agent.updates_due()):
-                trainer.update()
-            trainer.step()
+        train_until(trainer, steps)
         yield trainer
 
 
@@ -66,26 +81,27 @@ def scramble(agent):
 
 
 def random_step(rng, first=False, spec=SPEC, num_envs=2):
-    shape = (num_envs, *spec.obs_shape)
-    obs = rng.integers(256, size=shape, dtype=np.uint8) if spec.pixels else rng.normal(size=shape)
+    obs = {}
+    for key, x in spec.obs.items():
+        shape = (num_envs, *x.shape)
+        values = rng.integers(256, size=shape) if x.kind == "image" else rng.normal(size=shape)
+        obs[key] = values.astype(x.dtype)
     reward = rng.uniform(size=num_envs).astype(np.float32) * (not first)
     no = np.zeros(num_envs, bool)
-    return Step(
-        {OBSERVATION: obs if spec.pixels else obs.astype(np.float32)}, reward, no | first, no, no
-    )
+    return Step(obs, reward, no | first, no, no)
 
 
-def feed(agent, rows, spec=SPEC, num_envs=2, ends=False):
-    rng = np.random.default_rng(0)
-    agent.observe(random_step(rng, True, spec, num_envs), None)
+def feed(agent, rows, ends=False):
+    """One episode of made-up steps, with the agent's own decisions."""
+    rng, spec, num_envs = np.random.default_rng(0), agent.model.spec, agent.replay.num_envs
+    step = random_step(rng, True, spec, num_envs)
+    agent.observe(step, None)
     for row in range(rows):
-        action = rng.uniform(-1, 1, (num_envs, spec.action_size)).astype(np.float32)
-        decision = Decision(action, {Decision.SOURCE: np.zeros(num_envs, int)})
-        step = random_step(rng, False, spec, num_envs)
+        decision, step = agent.act(step), random_step(rng, False, spec, num_envs)
         agent.observe(replace(step, last=step.last | (ends and row == rows - 1)), decision)
 
 
 def assert_kept(agent, asked):
     """A fallback to eager mode would pass the other checks too."""
-    used = agent.networks.accelerator
+    used = agent.model.accelerator
     assert (used.compile, used.graphs) == (asked.get("compile", False), asked.get("graphs", False))

@@ -1,10 +1,8 @@
-import math
-
 import pytest
 import torch
 
-from tdmpc_tui.agents.common.images import random_shift
-from tdmpc_tui.agents.tdmpc.losses import contrast
+from tdmpc_tui.agents.common.encoders import Moments, ObsEncoder, paper_convolutions, random_shift
+from tdmpc_tui.agents.core import ObsSpec, Spec
 
 
 def test_a_slice_moves_as_one_and_its_edges_repeat():
@@ -17,8 +15,12 @@ def test_a_slice_moves_as_one_and_its_edges_repeat():
     assert shifted[:, :, 0].tolist() == [expected, expected]
 
 
-def test_contrast_punishes_a_collapsed_latent_and_spares_a_right_one():
-    collapsed, distinct = torch.zeros(4, 4), 10 * torch.eye(4)
-    assert contrast(collapsed, collapsed).tolist() == pytest.approx([math.log(4)] * 4)
-    assert contrast(distinct, distinct).tolist() == [0] * 4
-    assert contrast(distinct.roll(1, 0), distinct).tolist() == [200] * 4
+@pytest.mark.parametrize("shape", [(1, 7, 7), (3, 16, 40), (12, 48, 48), (3, 300, 520)])
+@pytest.mark.parametrize("encoder", [paper_convolutions, lambda spec: Moments(spec, 2)])
+def test_an_image_of_any_size_is_encoded_beside_a_vector(shape, encoder):
+    spec = Spec({"keys": ObsSpec(shape, "image"), "training": ObsSpec((3,))}, 1)
+    network = ObsEncoder(spec, encoder)
+    obs = {"training": torch.ones(2, 3), "keys": torch.zeros(2, *shape, dtype=torch.uint8)}
+    features = network(obs)
+    assert features.shape == (2, network.features)
+    assert features[:, -3:].equal(obs["training"])

@@ -1,15 +1,18 @@
 """DQN, and what the learned reward does to it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
+from tdmpc_tui.agents.core import Spec
 from tdmpc_tui.agents.introspective.losses import td_target
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.envs import make_env
 
 from ..support import DEVICES
-from .helpers import trained
+from .helpers import SPEC, agent_of, keyed, random_step, trained
 
 CORRIDOR = {
     "task": "gym:tests.toys:Corridor-v0",
@@ -23,9 +26,9 @@ CORRIDOR = {
 
 
 def q_values(trainer):
-    networks = trainer.agent.networks
-    places = torch.arange(4.0, device=networks.accelerator.device)[:, None]
-    return networks.frozen(networks.inputs(places))
+    model = trainer.agent.model
+    places = torch.arange(4.0, device=model.accelerator.device)[:, None]
+    return model.frozen(model.normalizer(keyed(places)))
 
 
 def test_the_target_stops_at_a_real_ending_and_bootstraps_where_a_slice_is_cut():
@@ -70,7 +73,7 @@ def test_mountain_car_is_as_the_paper_has_it():
             rewards.append(reward)
         return len(rewards), sum(rewards), terminal
 
-    expert = [episode(seed, lambda obs: 2 * (obs[1] >= 0)) for seed in range(40)]
+    expert = [episode(seed, lambda obs: 2 * (obs["observation"][1] >= 0)) for seed in range(40)]
     assert np.mean(expert, 0).tolist() == pytest.approx([30.6, 1, 1], abs=0.6)
     assert episode(0, lambda obs: 1) == (100, 0, False)
 
@@ -80,3 +83,21 @@ def test_another_task_does_not_inherit_mountain_cars_own_settings():
     assert config == resolve("recipes/introspective", {"task": config.task}).model_copy(
         update={"preset": config.preset, "description": "", "steps": config.steps}
     )
+
+
+def test_dqn_takes_only_legal_actions_and_bootstraps_only_from_them():
+    settings = {"agent": {"bonus": "none", "lookahead": 1, "discount": 0.5}}
+    agent = agent_of("introspective/mountain-car", settings, Spec(SPEC.obs, 3, True))
+    weights = {name: x * name.startswith("normalizer") for name, x in agent.weights().items()}
+    agent.load_weights(weights | {"q.weights.head.layers.2.bias": torch.tensor([2.0, 100, 4])})
+    step = random_step(np.random.default_rng(0), True)
+    step = replace(step, legal=np.array([[True, False, True]] * 2))
+    agent.observe(step, None)
+    actions = set()
+    for _ in range(20):
+        decision = agent.act(step)
+        agent.observe(replace(step, first=~step.first), decision)
+        actions |= set(decision.action.tolist())
+    agent.update()
+    assert actions == {0, 2}
+    assert agent.state()["learner.td_targets"].unique().tolist() == [0.5 * 4]

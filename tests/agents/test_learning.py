@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 import torch
 
+from tdmpc_tui.config.resolve import override
+from tdmpc_tui.training.evaluation import Evaluator
+
 from ..support import DEVICES
 from . import helpers
 
@@ -26,10 +29,8 @@ def trained(toy, steps, settings, preset="recipes/tuned"):
 
 
 def scores(trainer, selection):
-    evaluator = trainer.evaluator()
-    evaluator.actor._agent.config = evaluator.actor._agent.config.model_copy(
-        update={"selection": selection}
-    )
+    evaluator = Evaluator(override(trainer.config, {"eval.policy": selection}), trainer.accelerator)
+    evaluator.load(trainer.weights(), trainer.envs.env_step)
     return evaluator.evaluate(10, seed=5).returns
 
 
@@ -47,9 +48,10 @@ def test_both_policies_learn_to_steer_home(preset, device):
 def test_a_time_limit_bootstraps_and_a_real_ending_does_not(ends, value):
     plain = {"agent.bonus": "none", "agent.normalize_rewards": False, "env.kwargs.ends": ends}
     with trained("Constant", 400, plain) as trainer:
-        networks = trainer.agent.networks
-        latent = networks.encode(torch.tensor([[0.3]]))
-        assert networks.model.min_Q(latent, torch.zeros(1, 1)).item() == pytest.approx(value, 0.06)
+        model = trainer.agent.model
+        latent = model.encode(helpers.keyed(torch.tensor([[0.3]])))
+        found = model.told.network.min_Q(latent, torch.zeros(1, 1))
+        assert found.item() == pytest.approx(value, 0.06)
 
 
 def test_the_planner_turns_down_a_reward_that_ends_the_episode():

@@ -7,10 +7,10 @@ from scipy.stats import truncnorm
 
 from tdmpc_tui.agents.common.acceleration import Accelerator
 from tdmpc_tui.agents.common.networks import seeded
-from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec
+from tdmpc_tui.agents.core import ObsSpec
 from tdmpc_tui.agents.lexa import losses
+from tdmpc_tui.agents.lexa.autoencoder import autoencoder
 from tdmpc_tui.agents.lexa.behaviour import truncated_normal
-from tdmpc_tui.agents.lexa.coders import coders
 from tdmpc_tui.agents.lexa.config import LEXAConfig, WorldConfig
 from tdmpc_tui.agents.lexa.distances import TemporalDistance
 from tdmpc_tui.agents.lexa.learner import Goals
@@ -19,7 +19,7 @@ from tdmpc_tui.training.inference import TrainedPolicy
 
 from ..support import DEVICES
 from ..tiny import SMALL_LEXA, WALKER
-from .helpers import SPEC, agent_of, trained
+from .helpers import SPEC, agent_of, feed, keyed, losses_of_one_update, trained
 
 
 def test_lambda_returns_follow_their_recursion():
@@ -42,6 +42,20 @@ def test_the_divergence_is_torchs():
     torch.testing.assert_close(losses.divergence(first, second), expected.sum(-1))
 
 
+def test_reverse_kl_swaps_the_prior_and_the_posterior(monkeypatch):
+    pairs, divergence = [], losses.divergence
+    monkeypatch.setattr(losses, "divergence", lambda *x: pairs.append(x) or divergence(*x))
+    logged = []
+    for reverse in (False, True):
+        agent = agent_of("lexa/walker-state", SMALL_LEXA | {"agent.loss.reverse_kl": reverse}, SPEC)
+        feed(agent, 10)
+        logged.append(losses_of_one_update(agent)["kl"])
+    posterior, prior = pairs[0]
+    expected = [divergence(posterior, prior).mean(), divergence(prior, posterior).mean()]
+    assert logged == pytest.approx([kl.item() for kl in expected])
+    assert logged[0] != pytest.approx(logged[1])
+
+
 def test_actions_follow_a_truncated_normal():
     draws, mean = torch.tensor([[0.01], [0.3], [0.99]]), np.tanh(0.5)
     expected = truncnorm.ppf(draws, (-1 - mean) / 1.1, (1 - mean) / 1.1, mean, 1.1)
@@ -52,9 +66,7 @@ def test_actions_follow_a_truncated_normal():
 
 @pytest.mark.parametrize("side", [16, 32, 64, 128])
 def test_images_come_back_at_their_own_size(side):
-    encoder, decoder, size = coders(
-        WorldConfig(channels=2), Spec({OBSERVATION: ObsSpec((3, side, side), "image", 1)}, 1)
-    )
+    encoder, decoder, size = autoencoder(WorldConfig(channels=2), ObsSpec((3, side, side), "image"))
     assert encoder(torch.zeros(2, 3, side, side)).shape == (2, size)
     assert decoder(torch.zeros(2, 250)).shape == (2, 3, side, side)
 
@@ -67,18 +79,23 @@ def test_an_actor_learns_through_the_dynamics_and_the_reward_and_changes_neither
         "agent.distance": reward.replace("novelty", "cosine"),
     }
     agent = agent_of("lexa/walker-state", SMALL_LEXA | settings, SPEC)
-    networks, learner = agent.networks, agent.learner
-    owners = [networks.model, networks.ensemble, *filter(None, [networks.distance])]
+    model, learner = agent.model, agent.learner
+    owners = [model.world, learner.ensemble._members]
+    owners += [learner.distance._online] if learner.distance else []
     before = [owner.master.clone() for owner in owners]
     learner.noise.redraw()
     generator, count = torch.Generator().manual_seed(0), len(learner.noise["goals"])
-    starts = torch.randn(count, networks.world.size, generator=generator)
-    sizes = networks.world.embedding, *SPEC.obs_shape
-    goals = Goals(*(torch.randn(count, size, generator=generator) for size in sizes))
-    behaviour = networks.explorer if reward == "novelty" else networks.achiever
-    actor = behaviour.actor.master.clone()
-    learner.explore(starts) if reward == "novelty" else learner.practise(starts, goals)
-    assert not behaviour.actor.master.equal(actor)
+    world = model.world.network
+    starts, embedding, obs = (
+        torch.randn(count, size, generator=generator) for size in (world.size, world.embedding, 5)
+    )
+    actor = model.explorer if reward == "novelty" else model.achiever
+    untrained = actor.master.clone()
+    if reward == "novelty":
+        learner.train_explorer(starts)
+    else:
+        learner.train_achiever(starts, Goals(embedding, keyed(obs)))
+    assert not actor.master.equal(untrained)
     assert all(owner.master.equal(was) for owner, was in zip(owners, before, strict=True))
     assert all(parameter.grad is None for owner in owners for parameter in owner.parameters)
 
@@ -116,7 +133,7 @@ def test_explorer_and_achiever_take_whole_episodes_in_turn():
     with trained(WALKER[0], 0, WALKER[1] | toy) as trainer:
         step, sources = trainer.envs.step(), []
         for _ in range(12):
-            decision = trainer.policy(step)
+            decision = trainer.agent.act(step)
             sources.append(decision.extras["source"].tolist())
             step = trainer.envs.step(decision.action)
     assert sources == [[0, 1]] * 4 + [[1, 0]] * 4 + [[0, 1]] * 4

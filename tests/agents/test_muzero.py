@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from tdmpc_tui.agents.common.samplers import Starts
 from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec, Step
 from tdmpc_tui.agents.muzero import fused
-from tdmpc_tui.agents.muzero.support import Support, squash, unsquash
+from tdmpc_tui.agents.muzero.support import Support, signed_hyperbolic, signed_parabolic
 
 from ..support import DEVICES
 from ..tiny import SMALL_MUZERO
-from .helpers import agent_of, random_step, scramble, trained
+from .helpers import agent_of, policy_of, random_step, scramble, trained
 
 CPU = torch.device("cpu")
 QUICK = {
@@ -26,7 +26,7 @@ QUICK = {
 
 
 def test_squashing():
-    found = squash(torch.tensor([1.0, 3, -8, 100]))
+    found = signed_hyperbolic(torch.tensor([1.0, 3, -8, 100]))
     assert found.tolist() == pytest.approx([0.415214, 1.003, -2.008, 9.149876], abs=1e-5)
 
 
@@ -37,7 +37,9 @@ def test_the_best_distribution_for_a_value_decodes_to_it(value):
     shares = (1 / 41 - logits.grad).clamp(min=1e-30)
     assert (shares > 1e-6).sum() <= 2
     assert support.decode(shares.log()).item() == pytest.approx(value, abs=0.01)
-    assert unsquash(squash(torch.tensor([value])).numpy()) == pytest.approx(value, abs=0.01)
+    assert signed_parabolic(signed_hyperbolic(torch.tensor([value])).numpy()) == pytest.approx(
+        value, abs=0.01
+    )
 
 
 def batch_from(rewards, terminal, two_players, **settings):
@@ -45,7 +47,7 @@ def batch_from(rewards, terminal, two_players, **settings):
     spec = Spec({OBSERVATION: ObsSpec((1,))}, 2, discrete=True, two_players=two_players)
     sizes = {"agent": {"unroll": 6, "batch_size": 1, **settings}}
     agent = agent_of("recipes/muzero-game", SMALL_MUZERO | {"agent.unroll": 6} | sizes, spec, 1)
-    made = {"action": [1], "candidates": [[0, 1]], "shares": [[0.25, 0.75]], "value": [100]}
+    made = {"action": [1], "candidates": [[0, 1]], "action_weights": [[0.25, 0.75]], "value": [100]}
     for index, reward in enumerate([0, *rewards, 0, 7]):  # and the next episode begins
         first, last = np.array([index in (0, len(rewards) + 1)]), np.array([index == len(rewards)])
         step = Step(
@@ -62,7 +64,7 @@ def test_a_won_game_alternates_in_value_and_then_absorbs():
     assert batch.reward[:, 0].tolist() == [0, 0, 0, 0, 1, 0]
     assert batch.has_value.all()
     assert batch.has_reward.all()
-    assert batch.shares.sum(-1)[:, 0].tolist() == [1, 1, 1, 1, 1, 0, 0]
+    assert batch.action_weights.sum(-1)[:, 0].tolist() == [1, 1, 1, 1, 1, 0, 0]
 
 
 def test_a_time_limit_bootstraps_and_nothing_is_learned_past_it():
@@ -106,8 +108,8 @@ def test_the_fused_step_searches_as_the_torch_model_does(discrete, monkeypatch):
     scramble(agent)
     step, found = random_step(np.random.default_rng(0), True, num_envs=5), []
     for fast in (True, False):
-        assert fused.suits(agent.networks.model) == fast
-        found.append(agent.policy("eval", 5, seed=0)(step).extras)
+        assert fused.suits(agent.model.networks) == fast
+        found.append(policy_of(agent, "eval", 5, seed=0)(step, 0).extras)
         monkeypatch.setattr(fused, "MAX_WIDTH", 0)
     assert found[0]["visits"].tolist() == found[1]["visits"].tolist()
     assert found[0]["q"] == pytest.approx(found[1]["q"], abs=1e-3)

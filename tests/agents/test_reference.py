@@ -1,14 +1,28 @@
 """The fast path against the plain reference, on the same weights and noise."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
 
+from tdmpc_tui.agents.common.samplers import PrioritizedSampler
+from tdmpc_tui.agents.common.state import load_state_dict, state_dict
 from tdmpc_tui.agents.core import OBSERVATION, Decision
 
 from ..reference import Networks, Reference
-from .helpers import PATHS, SPEC, assert_kept, feed, random_step, scramble, small_agent
+from .helpers import (
+    PATHS,
+    SPEC,
+    assert_kept,
+    feed,
+    losses_of_one_update,
+    policy_of,
+    random_step,
+    scramble,
+    small_agent,
+)
 
 CLOSE = {"rtol": 1e-3, "atol": 1e-4}
 
@@ -16,7 +30,8 @@ CLOSE = {"rtol": 1e-3, "atol": 1e-4}
 def pair(settings=None, **accelerator):
     agent = small_agent("paper/fish-swim", settings, **accelerator)
     scramble(agent)
-    plain = Reference(agent.config, *SPEC.obs_shape, SPEC.action_size)
+    agent.warm_up()
+    plain = Reference(agent.config, *SPEC.obs[OBSERVATION].shape, SPEC.action_size)
     plain.online.copy_from(agent.weights())
     plain.target.copy_from(agent.weights())
     return agent, plain
@@ -32,15 +47,15 @@ def test_decisions_agree_as_the_schedules_advance(accelerator):
     agent, plain = pair({"warmup": 0, "min_epsilon": 0.1, "epsilon_period": 100_000}, **accelerator)
     rng, sources = np.random.default_rng(0), []
     for mode in ("train", "eval"):
-        policy = agent.policy(mode, 2, seed=3)
-        for agent.env_step, std, horizon, epsilon in [
+        policy = policy_of(agent, mode, 2, seed=3)
+        for env_step, std, horizon, epsilon in [
             (0, 0.5, 1, 1.0),
             (50_000, 0.275, 3, 0.55),
             (200_000, 0.05, 5, 0.1),
         ]:
             for index in range(5):
                 step = random_step(rng, first=index == 0)
-                decision = policy(step)
+                decision = policy(step, env_step)
                 obs, noise = torch.from_numpy(step.obs[OBSERVATION][1]), draws_of(policy, 1)
                 action, by_ddpg = plain.act(
                     obs, index == 0, noise, std, horizon, epsilon, mode == "train"
@@ -53,24 +68,30 @@ def test_decisions_agree_as_the_schedules_advance(accelerator):
 
 
 @pytest.mark.parametrize("accelerator", PATHS)
-def test_updates_agree(accelerator):
+def test_updates_agree(accelerator, monkeypatch):
+    choose = PrioritizedSampler.sample
+
+    def sample(sampler, draws):  # the paper has no slices that run off the data
+        return (starts := choose(sampler, draws))._replace(row=starts.row % 30)
+
+    monkeypatch.setattr(PrioritizedSampler, "sample", sample)
     agent, plain = pair({"beta": 0.5, "max_grad_norm": 1.0}, **accelerator)
     feed(agent, 40)
     sampler = agent.learner.sampler
-    choose = sampler.sample
-    # The paper has no slices that run off the data.
-    sampler.sample = lambda draws: (starts := choose(draws))._replace(row=starts.row % 30)
+    own_state = partial(state_dict, sampler, agent.replay)
     for _ in range(4):
-        before = {name: value.clone() for name, value in sampler.state().items()}
-        losses = {tag[5:]: value.cpu() for tag, value in agent.update().items()}
-        after = {name: value.clone() for name, value in sampler.state().items()}
-        sampler.load_state(before)
+        before = {name: value.clone() for name, value in own_state().items()}
+        losses = {name: torch.tensor(x) for name, x in losses_of_one_update(agent).items()}
+        after = {name: value.clone() for name, value in own_state().items()}
+        load_state_dict(sampler, before, agent.replay)
         starts = sampler.sample(agent.learner.noise["starts"])
-        sampler.load_state(after)
+        load_state_dict(sampler, after, agent.replay)
 
         obs, fields, _ = agent.replay.slices(starts.row, starts.env, agent.config.horizon)
         rewards = fields["reward"] + 0.25 * fields["bonus"]
-        batch = [value.cpu() for value in (obs, fields["action"], rewards, starts.weight)]
+        batch = [
+            value.cpu() for value in (obs[OBSERVATION], fields["action"], rewards, starts.weight)
+        ]
         noise = {name: agent.learner.noise[name].cpu() for name in ("target", "policy")}
         expected, errors = plain.update(*batch, noise)
         assert_close(losses, expected, **CLOSE)
@@ -80,10 +101,10 @@ def test_updates_agree(accelerator):
         )  # repeats keep the higher
     assert starts.weight.min() < 0.99
 
-    ours = Networks(agent.config.model, *SPEC.obs_shape, SPEC.action_size)
+    ours = Networks(agent.config.model, *SPEC.obs[OBSERVATION].shape, SPEC.action_size)
     ours.copy_from(agent.weights())
     assert_close(ours.state_dict(), plain.online.state_dict(), **CLOSE)
-    target = {f"model.{name}": value for name, value in agent.learner.target.named().items()}
+    target = {f"told.weights.{name}": x for name, x in agent.learner.target.weights.items()}
     ours.copy_from(agent.weights() | target)
     assert_close(ours.Q1.state_dict(), plain.target.Q1.state_dict(), rtol=0, atol=2e-6)
     assert_kept(agent, accelerator)
@@ -93,7 +114,9 @@ def test_the_stored_bonus_is_the_prediction_error_and_the_reward_is_left_alone()
     agent, plain = pair()
     feed(agent, 6)
     rows = agent.replay.export_rows(0, 7)
-    expected = plain.curiosity(rows["obs"][:-1], rows["action"][1:], rows["obs"][1:])
+    expected = plain.curiosity(
+        rows["obs.observation"][:-1], rows["action"][1:], rows["obs.observation"][1:]
+    )
     assert_close(rows["bonus"][1:], expected)
     assert rows["bonus"][0].tolist() == [0, 0]
     assert agent.episode_metrics(1)["train/intrinsic_reward"] == pytest.approx(expected[:, 1].sum())
@@ -103,9 +126,9 @@ def test_the_stored_bonus_is_the_prediction_error_and_the_reward_is_left_alone()
 def test_bf16_losses_stay_near_fp32(accelerator):
     losses = []
     for dtype in (torch.float32, torch.bfloat16):
-        agent, _ = pair(dtype=dtype, **accelerator)
+        agent, _ = pair({"seed_steps": 100}, dtype=dtype, **accelerator)
         feed(agent, 40)
-        losses.append({tag: value.item() for tag, value in agent.update().items()})
+        losses.append(losses_of_one_update(agent))
         assert all(value.dtype == torch.float32 for value in agent.weights().values())
     assert losses[1] == pytest.approx(losses[0], rel=0.05, abs=0.01)
     assert losses[1] != losses[0]

@@ -6,9 +6,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tdmpc_tui.agents.common.normalizer import Normalizer, RunningMean
-from tdmpc_tui.agents.common.replay import RingReplay
+from tdmpc_tui.agents.common.acceleration import Accelerator
+from tdmpc_tui.agents.common.normalizer import RunningMeanStd
+from tdmpc_tui.agents.common.replay import ReplayBuffer
 from tdmpc_tui.agents.common.samplers import PrioritizedSampler, Starts, UniformSampler
+from tdmpc_tui.agents.common.state import state_dict
 from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec, Step
 
 CPU, ENVS = torch.device("cpu"), 2
@@ -40,7 +42,7 @@ def even_draws(count=48):
 def test_slices_are_consecutive_and_reach_every_transition(
     make_sampler, history, capacity, horizon
 ):
-    replay = RingReplay(Spec({OBSERVATION: ObsSpec((1,))}, 1), ENVS, capacity, {}, CPU)
+    replay = ReplayBuffer(Spec({OBSERVATION: ObsSpec((1,))}, 1), ENVS, capacity, {}, CPU)
     sampler, firsts = make_sampler(replay), np.array([(True, True), *history[:40]])
     for first in firsts:
         add(replay, first)
@@ -49,6 +51,7 @@ def test_slices_are_consecutive_and_reach_every_transition(
             continue
         starts = sampler.sample(even_draws(16))
         obs, fields, valid = replay.slices(starts.row, starts.env, horizon)
+        obs = obs[OBSERVATION]
         rows, env = (starts.row + torch.arange(1, horizon + 1)[:, None]).numpy(), starts.env.numpy()
         continues = (rows < replay.end) & ~firsts[np.minimum(rows, replay.end - 1), env]
         assert np.array_equal(valid, continues.cumprod(0))
@@ -61,7 +64,7 @@ def test_slices_are_consecutive_and_reach_every_transition(
 
 @given(history=histories, capacity=st.integers(2, 14))
 def test_a_stack_is_rebuilt_from_frames_kept_once(history, capacity):
-    replay = RingReplay(
+    replay = ReplayBuffer(
         Spec({OBSERVATION: ObsSpec((9, 1, 1), "image", 3)}, 1), ENVS, capacity, {}, CPU
     )
     stacks = {}
@@ -71,16 +74,16 @@ def test_a_stack_is_rebuilt_from_frames_kept_once(history, capacity):
             older = [label(row, env)] * 2 if first[env] else stacks[row - 1, env][1:]
             stacks[row, env] = [*older, label(row, env)]
     starts = UniformSampler(replay).sample(even_draws(8))
-    obs = replay.slices(starts.row, starts.env, 1).obs
+    obs = replay.slices(starts.row, starts.env, 1).obs[OBSERVATION]
     for index, (row, env) in enumerate(zip(starts.row.tolist(), starts.env.tolist(), strict=True)):
         assert obs[:, index, ::3, 0, 0].tolist() == [stacks[row, env], stacks[row + 1, env]]
-    assert replay.export_rows(0, 1)["obs"].nbytes == ENVS * 3
+    assert replay.export_rows(0, 1)["obs.observation"].nbytes == ENVS * 3
 
 
 @given(rows=st.integers(2, 40), cut=st.integers(1, 7))
 def test_exported_rows_rebuild_the_replay(rows, cut):
     original, copy = (
-        RingReplay(Spec({OBSERVATION: ObsSpec((1,))}, 1), ENVS, 14, {}, CPU) for _ in range(2)
+        ReplayBuffer(Spec({OBSERVATION: ObsSpec((1,))}, 1), ENVS, 14, {}, CPU) for _ in range(2)
     )
     for row in range(rows):
         add(original, (row % 5 == 0, row == 0))
@@ -93,7 +96,7 @@ def test_exported_rows_rebuild_the_replay(rows, cut):
 
 
 def test_priorities_set_the_chances_and_weights_undo_them():
-    replay = RingReplay(Spec({OBSERVATION: ObsSpec((1,))}, 1), ENVS, 100, {}, CPU)
+    replay = ReplayBuffer(Spec({OBSERVATION: ObsSpec((1,))}, 1), ENVS, 100, {}, CPU)
     sampler = PrioritizedSampler(replay, exponent=0.5, importance_exponent=1.0)
     for row in range(3):
         add(replay, (row == 0,) * ENVS)
@@ -108,11 +111,16 @@ def test_priorities_set_the_chances_and_weights_undo_them():
 
 @given(st.lists(st.lists(st.floats(-99, 99, width=32), min_size=1), min_size=1))
 def test_running_statistics_equal_those_of_all_the_data(batches):
-    normalizer, mean = Normalizer(1, CPU), RunningMean(CPU)
+    normalizer = RunningMeanStd(1, Accelerator())
     for batch in map(torch.tensor, batches):
         normalizer.add(batch[:, None])
-        mean.add(torch.cat([batch, torch.tensor([1e3])]), torch.arange(len(batch), -1, -1).sign())
-    data = np.concatenate(batches)
-    measured = [normalizer.state()["mean"], normalizer.state()["variance"], mean.value]
-    expected = [data.mean(), data.var(), data.mean()]
-    assert list(map(float, measured)) == pytest.approx(expected, abs=1e-4, rel=1e-5)
+    data, state = np.concatenate(batches), state_dict(normalizer)
+    measured = [float(state["mean"]), float(state["variance"])]
+    assert measured == pytest.approx([data.mean(), data.var()], abs=1e-4, rel=1e-5)
+
+
+def test_a_large_buffer_takes_only_what_its_budget_can_fill_with_images_as_bytes():
+    spec = Spec({"camera": ObsSpec((3, 84, 84), "image"), "joints": ObsSpec((4,))}, 1)
+    replay = ReplayBuffer(spec, 4, 10**6, {}, CPU, budget=240)
+    assert 2 * 240 / 4 < replay.rows < 130  # each step might end an episode
+    assert replay.export_rows(0, 1)["obs.camera"].nbytes == 4 * 3 * 84 * 84

@@ -85,7 +85,7 @@ def test_the_exploration_term():
 
 def test_completed_values_and_sigma():
     logits = np.log(np.float32([[0.5, 0.3, 0.2]]))
-    trees = tree.plant(logits, np.zeros(1), np.zeros((1, 3)), 4, 1, 0.1, 1e-8)
+    trees = tree.instantiate(logits, np.zeros(1), np.zeros((1, 3)), 4, 1, 0.1, 1e-8)
     trees.child[0, 0], trees.visits[0], trees.reward[0] = (1, 2, 0), (4, 2, 1, 0), (0, 0.1, 0.4, 0)
     visits, q, sigma = tree.root_statistics(trees)[:, 0]
     assert visits.tolist() == [2, 1, 0]

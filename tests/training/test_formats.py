@@ -30,7 +30,7 @@ def test_a_run_of_each_format_and_agent_opens_whole(version, agent, runs):
 
     with contextlib.closing(Trainer(run.config())) as trainer:
         manifest, weights, learner = Saver(run, 2, trainer.agent.replay).load()
-        trainer.load_state(manifest.loop["trainer"], weights, learner)
+        trainer.load_state(manifest.loop.trainer, weights, learner)
         restored = {WEIGHTS: trainer.weights(), LEARNER: trainer.state()[1]}
         torch.testing.assert_close(restored, saved_tensors(run), rtol=0, atol=0)
         assert trainer.agent.replay.end == manifest.replay[-1].end

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..common.networks import Activation, Linear, Stack, mlp
-from ..core import Spec, UnsupportedTaskError
+from ..core import ObsSpec
 from .config import WorldConfig
 
 ACTIVATIONS: dict[str, Activation] = {"elu": partial(F.elu, inplace=True), "relu": torch.relu_}
@@ -21,11 +21,11 @@ class Keypoints(nn.Module):
     An embedding then changes smoothly as a thing moves, even to where it has never been.
     """
 
-    def __init__(self, channels: int, count: int) -> None:
+    def __init__(self, inputs: int, channels: int, count: int) -> None:
         super().__init__()
         self.first, self.second = (
-            _spread(nn.Conv2d(3, channels, 4, 2)),
-            _spread(nn.Conv2d(channels, count, 3)),
+            _initialized(nn.Conv2d(inputs, channels, 4, 2)),
+            _initialized(nn.Conv2d(channels, count, 3)),
         )
 
     def forward(self, images: Tensor) -> Tensor:
@@ -35,35 +35,41 @@ class Keypoints(nn.Module):
         return torch.cat([shares.sum(3) @ places, shares.sum(2) @ places], 1)
 
 
-def coders(config: WorldConfig, spec: Spec) -> tuple[nn.Module, nn.Module, int]:
-    """The encoder, the decoder and the size of an embedding."""
+def image_side(spec: ObsSpec) -> int:
+    """Return the side at which an image is modelled: the nearest power of 2, from 16 to 256."""
+    return 2 ** min(max(round(math.log2(max(spec.shape[1:]))), 4), 8)
+
+
+def autoencoder(config: WorldConfig, spec: ObsSpec) -> tuple[nn.Module, nn.Module, int]:
+    """Return one key's encoder and decoder, and the size of its embedding."""
     state, act = config.latent + config.memory, ACTIVATIONS[config.activation]
-    if not spec.pixels:
-        size, width = spec.obs_shape[0], config.width
+    if spec.kind == "vector":
+        size, width = spec.shape[0], config.width
         reader = Stack(mlp(size, [width], width, [act]), act)
         return reader, mlp(state, [width, width], size, [act]), width
-    side = spec.obs_shape[1]
-    if spec.frames != 1 or side.bit_count() != 1:
-        raise UnsupportedTaskError("it needs env.frames = 1, and an env.image_size of 2^n")
+    planes, side = spec.shape[0], image_side(spec)
     # The paper's at 64x64. Each halving of the side drops one layer.
     channels = [config.channels * 2**layer for layer in range(int(math.log2(side)) - 2)]
     embedding = 2 * 2 * channels[-1]
     down: list[Activation] = []
-    for inputs, outputs in zip([3, *channels], channels, strict=False):
-        down += [_spread(nn.Conv2d(inputs, outputs, 4, stride=2)), act]
+    for inputs, outputs in zip([planes, *channels], channels, strict=False):
+        down += [_initialized(nn.Conv2d(inputs, outputs, 4, stride=2)), act]
     encoder: nn.Module = Stack(*down, partial(torch.flatten, start_dim=1))
     if config.keypoints:
-        encoder, embedding = Keypoints(config.channels, config.keypoints), 2 * config.keypoints
+        encoder, embedding = (
+            Keypoints(planes, config.channels, config.keypoints),
+            2 * config.keypoints,
+        )
 
     # Its linear layer and the 5x5 transposed convolution after it are one linear map here.
-    sizes, kernels = [*channels[-2::-1], 3], [5] * (len(channels) - 3) + [6, 6]
+    sizes, kernels = [*channels[-2::-1], planes], [5] * (len(channels) - 3) + [6, 6]
     first = 5 if len(sizes) > 2 else 6
     up: list[Activation] = [
         Linear(state, first * first * sizes[0]),
         partial(_as_planes, side=first),
     ]
     for inputs, outputs, kernel in zip(sizes, sizes[1:], kernels[1 - len(sizes) :], strict=False):
-        up += [act, _spread(nn.ConvTranspose2d(inputs, outputs, kernel, stride=2))]
+        up += [act, _initialized(nn.ConvTranspose2d(inputs, outputs, kernel, stride=2))]
     return encoder, Stack(*up), embedding
 
 
@@ -71,7 +77,7 @@ def _as_planes(x: Tensor, side: int) -> Tensor:
     return x.view(len(x), side, side, -1).permute(0, 3, 1, 2)
 
 
-def _spread(layer: nn.Conv2d | nn.ConvTranspose2d) -> nn.Module:
+def _initialized(layer: nn.Conv2d | nn.ConvTranspose2d) -> nn.Module:
     """torch's own first weights shrink a signal at each layer, and a small object is then lost."""
     nn.init.kaiming_normal_(layer.weight, nonlinearity="linear" if layer.transposed else "relu")
     nn.init.zeros_(layer.get_parameter("bias"))
