@@ -91,7 +91,8 @@ def test_evaluations_are_at_most_a_thousand_steps_or_five_percent_apart():
 
 
 def test_a_peers_evaluation_repeats_and_gives_up_only_when_it_must(monkeypatch):
-    with gl.disabled():
+    gl.defer()
+    with gl.silence_absl():
         from benchmarks.entrants import suite
     monkeypatch.setattr(suite, "EPISODES", 2)
     heat = entrants.Heat("peer", "cartpole-balance", ("cartpole", "balance"), 8, 1, 0, "", {})

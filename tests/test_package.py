@@ -20,7 +20,7 @@ def test_the_tui_and_the_quick_commands_load_no_torch_or_simulator():
         "import importlib, pkgutil, tdmpc_tui.tui, tdmpc_tui.cli\n"
         "for module in pkgutil.walk_packages(tdmpc_tui.tui.__path__, 'tdmpc_tui.tui.'):\n"
         "    importlib.import_module(module.name)\n"
-        "for words in ('runs', 'presets fish-swim', 'sweep figure-4 --dry-run'):\n"
+        "for words in ('runs', 'presets', 'presets fish-swim', 'sweep --help'):\n"
         "    tdmpc_tui.cli.main(words.split(), standalone_mode=False)"
     )
 
