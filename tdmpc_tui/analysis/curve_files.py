@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -215,6 +216,8 @@ def _labels(sheet: Sheet, column: str) -> list[str]:
 
 
 def _one_spelling(labels: list[str]) -> list[str]:
-    """Labels that differ only in case all take the commonest spelling."""
-    usual = {label.casefold(): label for label, _ in reversed(Counter(labels).most_common())}
-    return [usual[label.casefold()] for label in labels]
+    """Labels that differ only in case, Unicode form or a final full stop take the commonest."""
+    counts = Counter(labels)
+    keys = {x: unicodedata.normalize("NFKC", x).casefold().strip(".\0\u200b") for x in counts}
+    usual = {keys[label]: label for label, _ in reversed(counts.most_common())}
+    return [usual[keys[label]] for label in labels]

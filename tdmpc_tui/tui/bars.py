@@ -74,6 +74,7 @@ class Tabs(Lines):
 
     async def on_click(self, event: events.Click) -> None:
         if "view" in event.style.meta:
+            self.screen.set_focus(None)  # in a field, a view's number is only text
             await self.run_action(f"screen.view({event.style.meta['view']})")
 
 

@@ -21,7 +21,7 @@ from .follower import Follower
 from .footer import Banner, KeyBar
 from .help import Help
 from .inputs import Field
-from .keys import KEYS
+from .keys import AHEAD_OF_TYPING, KEYS
 from .notices import announce
 from .plots.chart import PlotOptions
 from .plots.plot import Plots
@@ -43,7 +43,10 @@ class Dashboard(Screen):
     AUTO_FOCUS = "RunTable"
     BINDINGS: ClassVar[list[BindingType]] = [
         *(key.binding for key in KEYS),
-        *(Binding(str(index + 1), f"view({index})", show=False) for index in range(len(VIEWS))),
+        *(
+            Binding(str(index + 1), f"view({index})", show=False, priority=True)
+            for index in range(len(VIEWS))
+        ),
     ]
 
     def __init__(self, workspace: Workspace) -> None:
@@ -74,6 +77,9 @@ class Dashboard(Screen):
 
     def on_key(self, event: events.Key) -> None:
         self.follower.make_way()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action not in AHEAD_OF_TYPING or not isinstance(self.focused, Field)
 
     def _rows_changed(self, changed: bool = True) -> None:
         if changed:

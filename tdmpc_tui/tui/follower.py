@@ -51,7 +51,7 @@ class Follower:
             rows = await asyncio.to_thread(self._watcher.scan, search)
         before, workspace.rows = workspace.rows, rows
         if rows is not before:
-            workspace.marks.intersection_update(rows)
+            workspace.marks = workspace.marks and workspace.marks & rows.keys()
             announce_changes(self._screen.app, workspace, before)
         self._on_rows(rows is not before)
 

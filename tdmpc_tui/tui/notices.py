@@ -27,8 +27,8 @@ def announce(
 
 def announce_changes(app: App, workspace: Workspace, before: Mapping[Run, Row]) -> None:
     """Of the runs that have stalled or ended since `before`, even if never seen running."""
-    changed = [(before.get(run), row) for run, row in workspace.rows.items()]
-    changed = [(old, row) for old, row in changed if old is not row]
+    known = set(before.values())
+    changed = [(before.get(row.run), row) for row in workspace.rows.values() if row not in known]
     ended = [row for old, row in changed if not row.live and _has_ended(old, row)]
     for row in ended:
         severity: SeverityLevel = "error" if row.broken else "information"

@@ -185,7 +185,8 @@ def test_two_methods_baselines_stay_two(folders):
 )
 def test_a_total_is_left_out_and_a_name_in_another_case_joins_its_group(total):
     written(
-        "a.csv", f"name,seed,step,return\nSac,1,8000,10\nSAC,2,8000,20\nSAC ,3,8000,30\n{total}\n"
+        "a.csv",
+        f"name,seed,step,return\n\uff33ac.,1,8000,10\nSAC,2,8000,20\nSAC ,3,8000,30\n{total}\n",
     )
     (row,) = report("a.csv")["groups"]
     assert (row["name"], row["seeds"], row["final_mean"]) == ("SAC", 3, 20)

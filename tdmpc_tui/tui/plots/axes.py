@@ -64,8 +64,9 @@ def y_axis(low: float, high: float, cells: int, log: bool) -> Axis:
         margin = 0.5 if log else abs(high) / 10 if abs(high) > 1e-20 else 1.0
         low, high = (low - margin if low or log else low), high + margin
     steps = dict(_round_steps(high - low))
-    if log and high - low > 1.5:
-        steps = {step: cost for step, cost in steps.items() if step.is_integer()}
+    if log:  # powers of ten, or else of two, unless the range is too narrow for either
+        steps = {step: cost * (1 if step.is_integer() else 2) for step, cost in steps.items()}
+        steps |= {math.log10(ratio): 1.15 for ratio in (2, 4)}
     least, gap = 1 + (cells > 4), min(4, max(2, round(cells**0.5)))
     low, unit, ticks = _fit(low, high, cells, steps, least, gap, slack=0.375)
     labels = _labels([10**tick if log else tick for tick in ticks.values()])

@@ -47,6 +47,14 @@ class Chart:
     legend: bool = True  # or else the user's own lines are named elsewhere
     when_empty: str = "Nothing logged yet."
 
+    def look(self, options: "PlotOptions") -> object:
+        """Return something that is equal for two charts if they are drawn alike."""
+        lines = [
+            (x.label, x.pen, *(hash(a.tobytes()) for a in (x.x, x.y, *(x.band or ()))))
+            for x in self.lines
+        ]
+        return replace(self, lines=(), reach=0), lines, self.span(options), options
+
     def span(self, options: "PlotOptions") -> tuple[float, float]:
         """The stretch of the x axis that is in view."""
         ends = [np.nanmax(line.x, initial=0) for line in self.lines if not line.reference]

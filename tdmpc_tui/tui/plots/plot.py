@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import ceil
+from typing import NamedTuple
 
 from textual import events
 from textual.geometry import Region
@@ -15,6 +16,13 @@ from .drawing import Drawing
 from .layouts import Layout, grid
 
 _WHEEL_ZOOM = 1.25
+
+
+class _Placed(NamedTuple):
+    region: Region
+    chart: Chart
+    drawing: Drawing
+    look: object
 
 
 class Plots(Lines):
@@ -35,7 +43,7 @@ class Plots(Lines):
         self.page, self.pages = 0, 1
         self._arrangement, self._options, self._dragged = layout, PlotOptions(), False
         self._charts: Sequence[Callable[[], Chart]] = ()
-        self._on_page: list[tuple[Region, Chart, Drawing]] = []
+        self._on_page: list[_Placed] = []
 
     def show(self, charts: Sequence[Callable[[], Chart]], options: PlotOptions) -> None:
         """A chart is made only if it is on the page."""
@@ -48,19 +56,22 @@ class Plots(Lines):
 
     def span(self) -> tuple[float, float] | None:
         """The stretch of the x axis that the page shows."""
-        spans = [chart.span(self._options) for _, chart, _ in self._on_page]
+        spans = [placed.chart.span(self._options) for placed in self._on_page]
         return (min(spans)[0], max(spans)[1]) if spans else None
 
     def draw(self, width: int, height: int) -> list[Strip]:
         regions = self._arrangement(len(self._charts), width, height)
         self.pages = max(1, ceil(len(self._charts) / len(regions)))
         self.page = min(self.page, self.pages - 1)
-        self._on_page = []
+        before, self._on_page = self._on_page, []
         for region, make in zip(regions, self._charts[self.page * len(regions) :], strict=False):
             chart = make()
-            self._on_page.append((region, chart, Drawing(chart, self._options, *region.size)))
+            look = region, chart.look(self._options)
+            drawing = next((old.drawing for old in before if old.look == look), None)
+            drawing = drawing or Drawing(chart, self._options, *region.size)
+            self._on_page.append(_Placed(region, chart, drawing, look))
         lines: list[list[Strip]] = [[] for _ in range(height)]
-        for region, _, drawing in sorted(self._on_page, key=lambda placed: placed[0].x):
+        for region, _, drawing, _ in sorted(self._on_page, key=lambda placed: placed.region.x):
             for y, strip in enumerate(drawing.strips, region.y):
                 lines[y].append(strip)
         return [Strip.join(strips) for strips in lines]
@@ -77,22 +88,22 @@ class Plots(Lines):
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if event.button and event.delta_x and (under := self._under(event)):
             self._dragged = True
-            self._move(self._options.pan(-event.delta_x / under[0].width))
+            self._move(self._options.pan(-event.delta_x / under.region.width))
 
     def on_click(self, event: events.Click) -> None:
         if not self._dragged and (under := self._under(event)):
-            region, chart, drawing = under
+            region, chart, drawing, _ = under
             if event.chain > 1:
                 self.post_message(self.Opened(chart))
             else:
                 self._move(replace(self._options, cursor=drawing.x_at(event.x - region.x)))
 
-    def _under(self, event: events.MouseEvent) -> tuple[Region, Chart, Drawing] | None:
-        return next((x for x in self._on_page if x[0].contains(event.x, event.y)), None)
+    def _under(self, event: events.MouseEvent) -> _Placed | None:
+        return next((x for x in self._on_page if x.region.contains(event.x, event.y)), None)
 
     def _zoom(self, event: events.MouseEvent, factor: float) -> None:
         if under := self._under(event):
-            self._move(self._options.zoom(factor, under[2].share_at(event.x - under[0].x)))
+            self._move(self._options.zoom(factor, under.drawing.share_at(event.x - under.region.x)))
 
     def _move(self, options: PlotOptions) -> None:
         self._options = options

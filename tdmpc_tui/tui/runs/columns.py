@@ -144,6 +144,15 @@ def fit(width: int, rows: Sequence[Row]) -> dict[Column, int]:
     return {column: chosen[column] + padding for column in COLUMNS if column in chosen}
 
 
+def outline(row: Row) -> object:
+    """Return all that `fit` takes from a row, so that it need not be asked while this holds."""
+    return (
+        row.name,
+        row.status.shown_state,
+        *(x.text(row) if x.text else x is _TREND or x.key(row) is None for x in COLUMNS),
+    )
+
+
 def _content_width(column: Column, rows: Sequence[Row]) -> int:
     if column.text is None:
         return column.width

@@ -1,6 +1,6 @@
 """The table of runs. It draws only its visible rows, and only when they change."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from rich.style import Style
 from rich.text import Text
@@ -12,10 +12,11 @@ from textual.strip import Strip
 from ..lines import Lines
 from ..theme import FAINT, HIGHLIGHT, MUTED, ORANGE
 from ..workspace import Workspace
-from .columns import GAP, STATE, Column, fit
+from .columns import GAP, STATE, Column, fit, outline
 from .watcher import Row
 
 _GUTTER, _SCROLLBAR = 2, 1
+_HIDDEN = object()  # the key of a row that the filter leaves out
 
 
 class RunTable(Lines, can_focus=True):
@@ -36,18 +37,28 @@ class RunTable(Lines, can_focus=True):
         self.words: list[str] = []
         self.order, self._reversed = STATE, False
         self._cursor = self._top = self._drawn_width = 0
-        self._fitted_to: object = None
+        self._keys: dict[Row, Any] = {}  # kept, since few rows change from one second to the next
+        self._arranged_by: object = None
+        self._fitted_to: int | None = None
         self._widths: dict[Column, int] = {}
         self._drawn: dict[tuple[Row, bool, bool], Strip] = {}
 
     def relist(self) -> None:
         """Filter and sort the workspace's rows, keeping the cursor on its run."""
-        rows = [row for row in self.workspace.rows.values() if self._matches(row)]
-        keys = dict(zip(rows, map(self.order.key, rows), strict=True))
-        known = [row for row in rows if keys[row] is not None]
-        self.listed = sorted(known, key=keys.__getitem__, reverse=self._descending)
-        self.listed += [row for row in rows if keys[row] is None]
-        self._fitted_to = None
+        if (self.order, self.words) != self._arranged_by:
+            self._arranged_by, self._keys = (self.order, self.words), {}
+        known = self._keys
+        self._keys = {
+            row: known[row] if row in known else self._key(row)
+            for row in self.workspace.rows.values()
+        }
+        keys = {row: key for row, key in self._keys.items() if key is not _HIDDEN}
+        sortable = [row for row, key in keys.items() if key is not None]
+        self.listed = sorted(sortable, key=keys.__getitem__, reverse=self._descending)
+        self.listed += [row for row, key in keys.items() if key is None]
+        new, old = self._keys.keys() - known.keys(), known.keys() - self._keys.keys()
+        if len(new) != len(old) or {outline(row) for row in new} != {outline(row) for row in old}:
+            self._fitted_to = None
         selected = self.workspace.selected
         places = (i for i, row in enumerate(self.listed) if selected and row.name == selected.name)
         self._select(next(places, self._cursor))
@@ -114,6 +125,9 @@ class RunTable(Lines, can_focus=True):
     @property
     def _descending(self) -> bool:
         return self.order.right != self._reversed
+
+    def _key(self, row: Row) -> Any:
+        return self.order.key(row) if self._matches(row) else _HIDDEN
 
     def _matches(self, row: Row) -> bool:
         if not self.words:

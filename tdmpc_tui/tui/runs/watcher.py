@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...config.tasks import GOAL_TASKS
 from ...formatting import printable
-from ...runs.folder import STATUS, Run, is_run, runs_under
+from ...runs.folder import STATUS, Run, is_run
 from ...runs.metrics import Curve, read_metrics, sample_metric
 from ...runs.status import Status
 from ..text import counted
@@ -94,7 +94,9 @@ class Row:
 class Watcher:
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._runs: dict[str, Run] = {}  # by path
+        # By path, since text is far quicker to look up than a Path.
+        self._runs: dict[str, Run] = {}
+        self._latest: dict[str, Row | None] = {}
         self._rows: dict[Run, Row] = {}
         self._next_search, self._turn = 0.0, 0
 
@@ -104,39 +106,34 @@ class Watcher:
         New runs are looked for every few seconds, and idle ones checked in turns. With `search`,
         all of it is done now.
         """
-        before = self._rows
         if search or time.monotonic() >= self._next_search:
-            self._next_search = time.monotonic() + _SECONDS_BETWEEN_SEARCHES
-            found = runs_under(self._root) if is_run(self._root) else self._under(str(self._root))
-            self._runs = {os.fspath(run): run for run in found}
+            self._next_search, root = time.monotonic() + _SECONDS_BETWEEN_SEARCHES, str(self._root)
+            self._runs = {root: Run(self._root)} if is_run(self._root) else dict(self._under(root))
         turns = 1 if search else max(1, ceil(len(self._runs) / _IDLE_RUNS_PER_SCAN))
         self._turn += 1
-        rows = {}
+        before, self._latest = self._latest, {}
         for index, (path, run) in enumerate(self._runs.items(), self._turn):
-            row = before.get(run)
-            if row is None or row.status.state == "running" or index % turns == 0:
+            row = before.get(path)
+            if row is None or index % turns == 0 or row.status.state == "running":
                 row = self._current(path, run, row)
-            if row:
-                rows[run] = row
-        if list(rows.values()) != list(before.values()):
-            self._rows = rows
+            self._latest[path] = row
+        if self._latest != before:
+            self._rows = {row.run: row for row in self._latest.values() if row}
         return self._rows
 
-    def _under(self, folder: str) -> Iterator[Run]:
+    def _under(self, folder: str) -> Iterator[tuple[str, Run]]:
         """As `runs_under`, but without looking into the runs that are known."""
         try:
-            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            paths = sorted(entry.path for entry in os.scandir(folder) if entry.name[0] != ".")
         except OSError:
             return
-        for entry in entries:
-            if entry.path in self._runs:
-                yield self._runs[entry.path]
-            elif entry.name.startswith("."):
-                continue
-            elif is_run(path := Path(entry.path)):
-                yield Run(path)
-            elif entry.is_dir(follow_symlinks=False):
-                yield from self._under(entry.path)
+        for name in paths:
+            if self._latest.get(name):
+                yield name, self._runs[name]
+            elif is_run(path := Path(name)):
+                yield name, Run(path)
+            elif not os.path.islink(path):  # noqa: PTH114
+                yield from self._under(name)
 
     def _current(self, path: str, run: Run, row: Row | None) -> Row | None:
         status_stamp = stamp(f"{path}/{STATUS}")

@@ -49,7 +49,7 @@ class CompareView(PlotView):
             return Text("Mark runs with space", MUTED)
         subject = Text(counted(len(marks), "run"), "bold")
         if not (found := self._comparison):
-            return Text.assemble(subject, ("  reading", YELLOW))
+            return Text.assemble(subject, (f"  reading {self._comparer.share_read:.0%}", YELLOW))
         without = f"  {found.left_out} without it" * bool(found.left_out)
         return Text.assemble(subject, "  ", plain(found.tag), (without, YELLOW))
 

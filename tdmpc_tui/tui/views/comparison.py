@@ -67,6 +67,7 @@ class Comparer:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._experiments = workspace, Experiments()
+        self.share_read = 0.0
         self._read: dict[tuple[Run, str], tuple[CurveReader, object, RunCurve]] = {}
 
     def compare(self, rows: Sequence[Row], tag: str | None, grouped: bool) -> Comparison:
@@ -89,7 +90,8 @@ class Comparer:
 
     def _curves(self, rows: Sequence[Row], tag: str, before: dict) -> list[RunCurve]:
         curves = []
-        for row in rows:
+        for number, row in enumerate(rows):
+            self.share_read = number / len(rows)
             reader, version, curve = before.get((row.run, tag)) or (None, None, None)
             with contextlib.suppress(InputError):  # the table counts it among those left out
                 if version != row.version:

@@ -1,5 +1,6 @@
 """Every metric of the run in a grid, which a filter narrows down to as few as one."""
 
+import time
 from collections.abc import Iterable
 from functools import partial
 
@@ -17,11 +18,14 @@ from .charts import PARTIAL, run_chart
 from .view import PlotView
 
 _FAMILIES = ("train", "eval", "loss", "speed")  # in the order of their colours
+_SECONDS_BETWEEN_DRAWINGS = 1.5  # of a live run, whose cores these many plots would take
 
 
 class MetricsView(PlotView):
     NAME = "Metrics"
     ABOUT = "Every metric, in a grid"
+    _revision: object = None
+    _due = 0.0
 
     def compose(self) -> ComposeResult:
         field = Field("metrics", hint="Filter the metrics, as in: loss, eval return")
@@ -32,8 +36,11 @@ class MetricsView(PlotView):
     def show(self) -> None:
         workspace, row, tags = self.workspace, self.workspace.selected, self._matching()
         assert row
-        if not self.is_new(self.records()[0].revision, workspace.options, row.status.state, tags):
+        record, now = self.records()[0], time.monotonic()
+        asked = self.is_new(row.run, workspace.options, row.status.state, record.share_read, tags)
+        if not (asked or (record.revision != self._revision and now > self._due)):
             return
+        self._revision, self._due = record.revision, now + _SECONDS_BETWEEN_DRAWINGS
         charts = [
             partial(run_chart, Panel(tag, (Series(tag, ""),)), row, workspace, _family(tag))
             for tag in tags

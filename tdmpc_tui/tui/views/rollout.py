@@ -38,7 +38,7 @@ Frame = dict[str, Any]
 
 class RolloutView(View):
     NAME = "Watch"
-    ABOUT = "A rollout of the latest checkpoint"
+    ABOUT = "The latest checkpoint at play"
 
     def compose(self) -> ComposeResult:
         yield Stage()
