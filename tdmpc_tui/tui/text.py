@@ -23,7 +23,7 @@ def figure(value: float | None, digits: int = 3) -> str:
     """`0.0123`, `833`, `12.5k` or `1e-7`."""
     if value is None:
         return "-"
-    value = float(f"{value:.{digits}g}")
+    value, digits = float(f"{value:.{digits}g}"), max(3, digits)  # 220 to two digits is no 2.2e2
     for unit, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
         if size <= abs(value) < size * 1000:
             return f"{value / size:.{digits}g}{unit}"

@@ -85,3 +85,4 @@ def test_a_legend_cuts_its_label_and_never_its_value(width):
 def test_figures():
     values = (0.0123, 833, 12_500, 1e-7, 0.000331, -1e20, 0.0, -0.0)
     assert " ".join(map(figure, values)) == "0.0123 833 12.5k 1e-7 3.31e-4 -1e20 0 0"
+    assert (figure(224, 2), figure(224_000, 1)) == ("220", "200k")

@@ -125,7 +125,7 @@ class Drawing:
             return self._chart.when_empty
         if self._options.zoomed:
             return "Nothing in this zoom."
-        return "Nothing above zero to draw." if self._log else "Nothing finite to draw."
+        return "Nothing above zero." if self._log else "Nothing finite."
 
     def _x_labels(self) -> list[Piece]:
         pieces, used = [], 0

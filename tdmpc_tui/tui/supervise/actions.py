@@ -22,7 +22,7 @@ from ..launch.form import LaunchForm
 from ..launch.plan import clone_values
 from ..notices import announce
 from ..runs.watcher import Row, named
-from ..text import counted, short_path
+from ..text import counted, figure, short_path
 from ..workspace import Workspace
 from .forms import evaluation_form, resume_form, video_form
 
@@ -158,4 +158,4 @@ def _listed(rows: Sequence[Row]) -> str:
 
 def _score(result: dict[str, Any], row: Row) -> str:
     evaluation = SavedEvaluation.model_validate(result)
-    return f"At {evaluation.env_step:,} env steps, {scores(evaluation, row.status.task)}."
+    return f"at {figure(evaluation.env_step)}: {scores(evaluation, row.status.task)}"

@@ -33,7 +33,7 @@ def run_chart(panel: Panel, row: Row, workspace: Workspace, pen: int = 0) -> Cha
             if scores
         ]
     if tags & {RETURN, SUCCESS} and (saved := _saved_scores(record, RETURN in tags)):
-        marks.insert(0, _marks("saved eval", saved, record, options.by_time))
+        marks.append(_marks("saved eval", saved, record, options.by_time))
     ends = [getattr(curve, options.axis)[-1] for curve in record.curves.values()]
     return Chart(
         panel.title,
@@ -67,9 +67,11 @@ def _points(curve: Curve, axis: Axis) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _saved_scores(record: Record, of_returns: bool) -> dict[int, float]:
-    """The latest for each checkpoint, of the evaluations that were of the run's own task."""
+    """For each checkpoint, the latest evaluation of the run's own task and policy."""
     own = (
-        x for x in record.evaluations if not x.options.keys() & {"task", "overrides", "opponent"}
+        x
+        for x in record.evaluations
+        if not x.options.keys() & {"task", "overrides", "opponent", "policy"}
     )
     scores = ((x.env_step, x.mean if of_returns else x.success_rate) for x in own)
     return {step: score for step, score in scores if score is not None}
