@@ -3,13 +3,13 @@
 import logging
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from statistics import fmean, pstdev
 from typing import TYPE_CHECKING
 
 from ..agents.common.acceleration import Accelerator
 from ..agents.common.noise import derive_seed
-from ..agents.core import Decision, Policy, State, Step
+from ..agents.core import Decision, Player, State
 from ..config.resolve import override
 from ..config.schema import Config
 from ..envs import Env
@@ -85,8 +85,7 @@ class Evaluator:
         self._goal: str | None = None
         self._opponent: Opponent | None = None
         self.spaces = spaces or self.env.spaces
-        # A few episodes never repay compiling.
-        self._accelerator = replace(accelerator, compile=False)
+        self._accelerator = accelerator
         self.actor = Actor(self.config, self.spaces.spec, self._accelerator)
 
     @property
@@ -111,7 +110,7 @@ class Evaluator:
         self.env.choose_goal(goal)
         self._goal = goal
 
-    def policy(self, num_envs: int, seed: int) -> Policy:
+    def policy(self, num_envs: int, seed: int) -> Player:
         return self.actor.policy(num_envs, derive_seed(seed, Stream.EVAL_POLICY))
 
     def evaluate(
@@ -130,7 +129,7 @@ class Evaluator:
         envs = EvaluationEnvs(
             each, derive_seed(seed, Stream.EVAL_EPISODES), episodes, self.task_state
         )
-        policy: Callable[[Step], Decision] = self.policy(len(each), seed)
+        policy = self.policy(len(each), seed)
         if envs.spec.two_players:
             policy = self.opponent().match(policy, each, derive_seed(seed, Stream.OPPONENT))
         step = envs.step()

@@ -1,13 +1,13 @@
 """Who plays the other side when a board-game agent is evaluated."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
 from ..agents.common.acceleration import Accelerator
-from ..agents.core import OBSERVATION, Decision, Step
+from ..agents.core import OBSERVATION, Decision, Player, Step
 from ..config.schema import Config
 from ..config.tasks import opponent_simulations
 from ..envs import Env
@@ -18,8 +18,6 @@ from ..runs.folder import find_run
 from .actor import Actor
 from .factory import check_shapes, make_envs
 from .saving import load_weights
-
-Player = Callable[[Step], Decision]
 
 _OPENING_MOVES = 2
 
