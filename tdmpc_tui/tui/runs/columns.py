@@ -32,7 +32,7 @@ def _state(row: Row, width: int) -> Text:
     status = row.status
     symbol, colour = STATES[state := status.shown_state]
     passing = state == "running" and status.phase not in ("", "training")
-    word = (status.phase if passing else state)[: width - 2]
+    word = status.phase if passing else state
     return Text.assemble((f"{symbol} {word}", colour), ("≈" * bool(status.inexact), YELLOW))
 
 
@@ -73,7 +73,7 @@ NAME = Column(
     "Run", 0, lambda row, width: Text(shortened(row.name, width)), lambda row: row.name.casefold()
 )
 STATE = Column(
-    "State", 11, _state, lambda row: (_STATE_RANKS[row.status.shown_state], -row.status.created)
+    "State", 12, _state, lambda row: (_STATE_RANKS[row.status.shown_state], -row.status.created)
 )
 _TASK = _label("Task", 26, attrgetter("task"))
 _PROGRESS = Column("Progress", 10, _progress, attrgetter("progress"))
@@ -116,7 +116,7 @@ COLUMNS = (
 )
 _ESSENTIAL = (STATE, _EVAL, _SUCCESS, _PROGRESS, _RETURN, _ETA, _TREND)
 _EXTRA = (_SPEED, _STEPS, _TIME, _SEED, _PRESET, _DEVICE, _HOST)
-_NARROW_TASK = 14
+_NARROW_TASK = 13
 
 
 def fit(width: int, rows: Sequence[Row]) -> dict[Column, int]:

@@ -13,6 +13,7 @@ from .baselines import baseline_lines
 
 RETURNS = {series.tag for series in RETURN_PANEL.series}
 PARTIAL = "partial/"  # the figures of the first episodes, while these are under way
+_LEAST_REACH = 1000  # env steps, so that an evaluation at step 0 has an axis to stand on
 
 
 def run_chart(panel: Panel, row: Row, workspace: Workspace, pen: int = 0) -> Chart:
@@ -35,12 +36,13 @@ def run_chart(panel: Panel, row: Row, workspace: Workspace, pen: int = 0) -> Cha
     if tags & {RETURN, SUCCESS} and (saved := _saved_scores(record, RETURN in tags)):
         marks.append(_marks("saved eval", saved, record, options.by_time))
     ends = [getattr(curve, options.axis)[-1] for curve in record.curves.values()]
+    least = 0 if options.by_time else min(row.status.steps, _LEAST_REACH)
     return Chart(
         panel.title,
         lines,
         marks,
         panel.limits,
-        reach=float(np.nanmax([0, *ends])),
+        reach=float(np.nanmax([least, *ends])),
         budget=None if options.by_time else row.status.steps,
         when_empty=_why_empty(row, record),
     )
