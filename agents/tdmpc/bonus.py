@@ -58,7 +58,7 @@ class ScaledBonus(Component):
             return stored
         bonus = self.source.reward(obs, action)
         self._size.copy_(bonus[0].abs().mean())
-        return self._normalized(bonus)
+        return self.normalized(bonus)
 
     @torch.no_grad()
     def _newest(self) -> Tensor:
@@ -71,9 +71,9 @@ class ScaledBonus(Component):
         if not self.source.recomputed:
             self._count += valid.sum()
             self._size += ((bonus.abs() - self._size) * valid).sum() / self._count.clamp(min=1)
-        return self._normalized(bonus) * (self._size > 0)
+        return self.normalized(bonus) * (self._size > 0)
 
-    def _normalized(self, bonus: Tensor) -> Tensor:
+    def normalized(self, bonus: Tensor) -> Tensor:
         if not self._normalize:
             return bonus
         return (bonus / (self._size + _TINY)).clamp_(-_MAX_BONUS, _MAX_BONUS)

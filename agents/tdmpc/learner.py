@@ -44,6 +44,12 @@ class TDMPCLearner(Learner):
     def note_rewards(self, rewards: np.ndarray) -> None:
         self._largest_reward.clamp_(min=float(np.abs(rewards).max()))
 
+    def learned_reward(self, reward: torch.Tensor, bonus: torch.Tensor) -> torch.Tensor:
+        """Eq. 17: the task's reward, which may be scaled, plus the weighted bonus."""
+        if self._config.normalize_rewards:
+            reward = reward * (_NORMALIZED_REWARD / self._largest_reward)
+        return reward + bonus * (self._config.beta / 2)
+
     def update(self) -> None:
         super().update()
         self.bonus.source.update()
@@ -76,9 +82,7 @@ class TDMPCLearner(Learner):
         for key, spec in self._model.spec.obs.items():
             if spec.kind == "image":
                 obs[key] = random_shift(obs[key], self.noise["shifts"], config.shift)
-        action, reward = columns["action"], columns["reward"]
-        if config.normalize_rewards:
-            reward = reward * (_NORMALIZED_REWARD / self._largest_reward)
-        reward = reward + self.bonus.sampled(obs, action, columns["bonus"]) * (config.beta / 2)
+        action, stored = columns["action"], columns["bonus"]
+        reward = self.learned_reward(columns["reward"], self.bonus.sampled(obs, action, stored))
         obs = self._model.normalizer(obs)
         return losses.Batch(obs, action, reward, columns["terminal"], valid, starts.weight)

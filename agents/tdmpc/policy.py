@@ -42,7 +42,9 @@ class DualPolicy(Policy):
             "schedules": accelerator.scratch(3),
         }
         self._writers = TensorWriter(self._obs), TensorWriter(self._given)
-        self._mean = accelerator.zeros(H, N, A)
+        self.mean = accelerator.zeros(H, N, A)
+        # What an evaluation's last plan came to, for whoever inspects it.
+        self.std, self.planned = accelerator.scratch(H, N, A), accelerator.scratch(N, A)
         self.decide = CompiledStep(self._decide)
 
     def __call__(self, step: Step, env_step: int) -> Decision:
@@ -86,19 +88,20 @@ class DualPolicy(Policy):
         if config.horizon_ramp:
             active = torch.arange(self._config.horizon, device=latent.device) < horizon
         proposals = planner.policy_plans(self.world, latent, noise["proposals"])
-        mean = planner.warm_start(self._mean, self._given["first"])
+        mean = planner.warm_start(self.mean, self._given["first"])
         std = torch.full_like(mean, config.max_std)
         for draws in zip(noise["plans"], noise["values"], strict=True):
             search = planner.refit(
                 self.world, config, latent, mean, std, proposals, *draws, min_std, active
             )
             mean, std = search.mean, search.std
-        self._mean.copy_(mean)
+        self.mean.copy_(mean)
         action = planner.draw_elite(search, noise["elite"])
         if self._explores:
             spread = std[0] if self._config.noise.from_planner else min_std
-            action = (action + spread * noise["exploration"][0]).clamp(-1, 1)
-        return action
+            return (action + spread * noise["exploration"][0]).clamp(-1, 1)
+        self.std.copy_(std)
+        return self.planned.copy_(action)
 
     def _imagine(self, latent: Tensor, action: Tensor) -> tuple[Tensor, Tensor, Tensor | float]:
         following, reward, ending = self._told.next(latent, action)
