@@ -10,7 +10,7 @@ from ..config.env import EnvConfig
 from ..config.tasks import SUITE_TASKS
 from ..errors import InputError, did_you_mean
 from . import gl
-from .base import Env, make_spaces
+from .base import Env, Outcome, make_spaces
 from .errors import SimulationError
 from .spaces import ActionSpace, Field, choose_keys
 
@@ -21,6 +21,7 @@ with gl.silence_absl():
     from mujoco import mjMAXVAL
 
     from .renderer import Renderer
+    from .suite_speedups import speed_up
 
 _USUAL_LIMIT = 1000  # also for lqr, which has none of its own
 _CAMERAS = {"quadruped": 2}  # its first camera is too far away to show the legs
@@ -43,6 +44,7 @@ class SuiteEnv(Env):
         self.task, self.physics = env.task, env.physics
         if name == "quadruped-escape":
             self.physics.__class__ = type("Physics", (_WithoutContexts, type(self.physics)), {})
+        speed_up(self.task, self.physics)
         self.seconds_per_step = env.control_timestep()
         self._substeps = round(self.seconds_per_step / self.physics.timestep())
         self._default_camera = _CAMERAS.get(domain, 0)
@@ -52,6 +54,10 @@ class SuiteEnv(Env):
         action = ActionSpace.box(bounds.minimum, bounds.maximum, unbounded=mjMAXVAL)
         spaces = make_spaces(config, lambda: self._fields(config), action, domain == "lqr")
         super().__init__(name, config, spaces, round(limit) if np.isfinite(limit) else _USUAL_LIMIT)
+
+    def step(self, action: np.ndarray) -> Outcome:
+        with _simulating():
+            return super().step(action)
 
     def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
         return self._draw(width, height, self._camera_id(camera), plain=False)
@@ -74,9 +80,8 @@ class SuiteEnv(Env):
 
     def _advance(self, action: np.ndarray) -> tuple[float, bool, bool]:
         # dm_control's own step, less the observations that an action repeat would throw away.
-        with _simulating():
-            self.task.before_step(action, self.physics)
-            self.physics.step(self._substeps)
+        self.task.before_step(action, self.physics)
+        self.physics.step(self._substeps)
         self.task.after_step(self.physics)
         discount = self.task.get_termination(self.physics)
         return self._reward(), discount == 0, discount is not None

@@ -63,7 +63,7 @@ def _start(job: dict[str, Any], folder: Path) -> "subprocess.Popen[bytes]":
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            start_new_session=True,
+            process_group=0,
         )
 
 
