@@ -65,8 +65,7 @@ class MetricsReader:
             return False
         self._offset += len(block)
         self._anchor = (self._anchor + block[-_ANCHOR_BYTES:])[-_ANCHOR_BYTES:]
-        for line in block.split(b"\n")[:-1]:
-            self._read_line(line)
+        self._read_lines(block)
         for tag, curve in self.curves.items():
             if self._max_points and len(curve.values) > self._max_points:
                 self._sizes[tag] = _thin(curve, self._sizes.get(tag, []), self._max_points // 2)
@@ -75,7 +74,7 @@ class MetricsReader:
 
     def finish(self) -> None:
         """Take in a last line that has no newline. Poll no more after this."""
-        self._read_line(self._tail)
+        self._read_line(self._tail, self._lines + 1)
 
     def _forget(self) -> None:
         self.damaged: list[int] = []  # the numbers of the lines that cannot be read, from 1
@@ -84,15 +83,23 @@ class MetricsReader:
         self._sizes: dict[str, list[int]] = {}  # how many points each mean stands for
         self._offset, self._anchor = 0, b""
 
-    def _read_line(self, line: bytes) -> None:
-        self._lines += 1
+    def _read_lines(self, block: bytes) -> None:
+        lines = block.split(b"\n")[:-1]
+        # Where every line looks whole, those without the tag need no closer look.
+        whole = block[:1] == b"{" and block.count(b"}\n{") + block.endswith(b"}\n") == len(lines)
+        for number, line in enumerate(lines, self._lines + 1):
+            if not whole or self._needle in line:
+                self._read_line(line, number)
+        self._lines += len(lines)
+
+    def _read_line(self, line: bytes, number: int) -> None:
         if self._needle not in line and line[:1] == b"{" and line[-1:] == b"}":
             return
         row = _parse(line)
         step, seconds = row.pop("env_step", None), row.pop("seconds", None)
         if not isinstance(step, float) or not math.isfinite(step):
             if line.strip():
-                self.damaged.append(self._lines)
+                self.damaged.append(number)
             return
         if self._needle not in line:
             return

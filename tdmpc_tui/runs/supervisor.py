@@ -85,9 +85,7 @@ class Supervisor:
             raise self.run.gone_error()
         if self._signal:
             self._answered = True
-            if self._watchdog is not None:
-                with contextlib.suppress(OSError):
-                    os.write(self._watchdog, b"\0")
+            self._answer_watchdog()
             raise Interrupted(self._signal, signalled=not self._asked_by_file)
 
     @contextlib.contextmanager
@@ -125,7 +123,6 @@ class Supervisor:
         assert process.stdin is not None
         self._watchdog = process.stdin.fileno()
         os.set_blocking(self._watchdog, False)
-        # The watchdog stays to drain the pipe, so no later signal meets a closed one.
         undo.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(self._watchdog))
 
     def _on_signal(self, number: int, _: FrameType | None) -> None:
@@ -135,22 +132,28 @@ class Supervisor:
             self._interrupted_by_hand = True
         if not self._signal:
             self._signal, self._asked_at = number, time.monotonic()
-        elif time.monotonic() - self._asked_at > _ECHO_SECONDS and not self._is_obeying():
+        elif time.monotonic() - self._asked_at > _ECHO_SECONDS and not self._is_saving():
             self._end_now(number)
         if self._abandonable:
             self._abandonable = False
             self.check()
 
-    def _is_obeying(self) -> bool:
-        return self._answered or self._abandonable or self.status.phase == "saving"
+    def _is_saving(self) -> bool:
+        return self.status.phase == "saving"
+
+    def _answer_watchdog(self) -> None:
+        if self._watchdog is not None:
+            with contextlib.suppress(OSError):
+                os.write(self._watchdog, b"\0")
 
     def _end_now(self, number: int) -> NoReturn:
         """Exit without saving. Saves are atomic, so this is as safe as any moment."""
         try:
             if self.accepted:
                 self.status.state = "stopped"
-                self.status.error = "It was ended before it could save."
-                log.error("%s It was at:\n%s", self.status.error, self._stack())
+                if not self._answered:
+                    self.status.error = "It was ended before it could save."
+                log.error("Ended by a second request at:\n%s", self._stack())
             self._writing.acquire()  # for good, so that no heartbeat follows
             self._write_last_status()
         finally:
@@ -158,16 +161,19 @@ class Supervisor:
 
     def _watch(self, done: threading.Event) -> None:
         polls = idle_polls = longest = 0
-        checks = self._checks
+        checks, starting = self._checks, True
         while not done.wait(_POLL_SECONDS):
             if checks != self._checks or self.status.phase == "compiling":
-                checks, longest, idle_polls = self._checks, max(longest, idle_polls), 0
+                longest = 0 if starting else max(longest, idle_polls)
+                checks, starting, idle_polls = self._checks, self.status.phase == "starting", 0
             else:
                 idle_polls += 1
             stalled = idle_polls > max(STALL_SECONDS / _POLL_SECONDS, 10 * longest)
             if stalled and not self.status.stalled and self.accepted:
                 log.error("The run has stalled at:\n%s", self._stack())
             self.status.stalled, self._gone = stalled, self.run.is_gone()
+            if self._is_saving():  # however slow the disk, a save is not cut short
+                self._answer_watchdog()
             self._read_requests()
             if (polls := polls + 1) % _POLLS_PER_BEAT == 0:
                 self.beat()
@@ -182,7 +188,7 @@ class Supervisor:
             self._signal = signal.SIGTERM
             if self._abandonable and signal.getsignal(signal.SIGTERM) == self._on_signal:
                 _thread.interrupt_main(signal.SIGTERM)
-        elif requests > 1 and self.status.stalled and self.status.phase != "saving":
+        elif requests > 1 and self.status.stalled and not self._is_saving():
             self._end_now(signal.SIGTERM)
 
     def _stack(self) -> str:

@@ -15,13 +15,15 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def watch(parent: int, patience: float) -> None:
-    """Return once the parent has ended, or has answered with a zero byte."""
+    """Return once the parent has ended. It answers with a zero byte, which clears the count."""
     requests, deadline = 0, math.inf
     while (left := deadline - time.monotonic()) > 0:
         if not select.select([0], [], [], None if left == math.inf else left)[0]:
             continue
-        if (byte := os.read(0, 1)) in (b"", b"\0"):
+        if not (byte := os.read(0, 1)):
             return
+        if byte == b"\0":
+            requests, deadline = 0, math.inf
         requests += byte[0] in STOP_SIGNALS
         if requests > 1:
             deadline = min(deadline, time.monotonic() + patience)

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from ..agents.core import Replay
+from ..agents.common.replay import ReplayBuffer
 from ..config.resolve import override
 from ..config.schema import Config
 from ..errors import InputError
@@ -34,7 +34,7 @@ def free_bytes(device: torch.device) -> int:
     return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else _free_main_memory()
 
 
-def require_room(config: Config, replay: Replay, update: int, available: int) -> None:
+def require_room(config: Config, replay: ReplayBuffer, update: int, available: int) -> None:
     """Refuse a replay and an update that exceed the `available` bytes. Then reserve the replay."""
     stored = replay.bytes_needed(config.steps)
     if stored + update > available:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import torch
 
-from ..agents.core import Replay, State
+from ..agents.common.replay import ReplayBuffer
+from ..agents.core import State
 from ..errors import RunError
 from ..runs import checkpoints
 from ..runs.checkpoints import LEARNER, WEIGHTS, Chunk, DamagedError, Manifest
@@ -45,7 +46,7 @@ def load_weights(run: Run, which: str | int = "latest") -> tuple[State, int]:
 class Saver:
     """Loads and writes a live run's checkpoints. Each adds only the replay rows that are new."""
 
-    def __init__(self, run: Run, keep: int, replay: Replay) -> None:
+    def __init__(self, run: Run, keep: int, replay: ReplayBuffer) -> None:
         self._run, self._keep, self._replay = run, keep, replay
         self._chunks: list[Chunk] = []
         self._passed_over: dict[str, str] = {}

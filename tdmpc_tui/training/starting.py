@@ -20,7 +20,7 @@ from ..runs.folder import Run, find_run, full_path, is_run
 from ..runs.resuming import changes_to_resume, check_resume, like_its_siblings
 
 if TYPE_CHECKING:
-    from ..agents.core import Agent
+    from ..agents.common.agent import Agent
     from ..runs.status import Runtime
     from .trainer import Trainer
 

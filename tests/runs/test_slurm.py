@@ -93,3 +93,16 @@ def test_times(text, minutes):
 def test_what_is_unclear_or_not_a_name_is_refused(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         Request(**bad).check()
+
+
+def test_train_and_resume_submit_a_run_for_a_device_that_this_machine_lacks(finished, monkeypatch):
+    """Slurm is left out here, since the tests above hold what `submit` does."""
+    submitted = []
+    monkeypatch.setattr("tdmpc_tui.runs.slurm.require_cluster", lambda: None)
+    monkeypatch.setattr("tdmpc_tui.runs.slurm.submit", lambda *job: submitted.append(job) or ["7"])
+    options = "--slurm", "--gpus-per-run", 1, "--device", "cuda:9", "--json"
+    assert invoke("train", "--preset", TINY, "--init-from", "tiny", *options).exit_code == 0
+    assert invoke("resume", "tiny", "--steps", 800, *options).exit_code == 0
+    ([new], request, _), ([old], _, _) = submitted
+    assert (request.gpus_per_run, old, old.config().steps) == (1, finished, 800)
+    assert (new.config().runtime.device, new.initial_weights.exists()) == ("cuda:9", True)

@@ -2,13 +2,17 @@
 
 from types import SimpleNamespace
 
+from tdmpc_tui.runs.checkpoints import Overhead
 from tdmpc_tui.runs.status import Status
 from tdmpc_tui.training.progress import Progress
 
 
 def test_the_quick_random_steps_at_the_start_are_no_part_of_the_eta():
     status = Status(steps=10_000)
-    progress = Progress(status, SimpleNamespace(seconds=lambda: status.seconds), updates=0)
+    progress = Progress(
+        status, SimpleNamespace(seconds=lambda: status.seconds, overhead=Overhead())
+    )
+    progress.begin(updates=0)
     etas = []
     for status.env_step, status.seconds, updates in [
         *((1000, 0.1, 0), (2000, 0.2, 0)),
