@@ -2,12 +2,13 @@
 
 Both have the same environment, network, batch, update rate, lookahead, target period and
 epsilon, on one thread. They take turns in one process, so imports count for neither. Ours is a
-whole run, with its logs, evaluations and checkpoints.
+whole run, with its logs, evaluations and checkpoints, eager and with its steps already compiled.
 """
 
 import argparse
 import tempfile
 import time
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -45,9 +46,10 @@ class AsGymnasium(gymnasium.Env):
         return step.obs[OBSERVATION], step.reward, step.terminal, truncated, {}
 
 
-def ours(seed: int) -> int:
+def ours(seed: int, compiled: bool = False) -> int:
     with tempfile.TemporaryDirectory() as folder:
-        run = tdmpc_tui.train(PRESET, seed=seed, device="cpu", run_dir=folder)
+        settings = {"runtime.compile": "on"} if compiled else {}
+        run = tdmpc_tui.train(PRESET, seed=seed, device="cpu", run_dir=folder, overrides=settings)
         return round(sum(read_metrics(run.metrics_path)["train/decisions"].values))
 
 
@@ -80,8 +82,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", default="1-5")
     torch.set_num_threads(1)
+    entrants = {
+        "eager": ours,
+        "compiled": partial(ours, compiled=True),
+        "stable-baselines3": theirs,
+    }
+    ours(0, compiled=True)  # to fill the cache
     for seed in parse_seeds(parser.parse_args().seeds):
-        for name, entrant in {"tdmpc-tui": ours, "stable-baselines3": theirs}.items():
+        for name, entrant in entrants.items():
             started = time.process_time()
             row = {"entrant": name, "seed": seed, "decisions": entrant(seed)}
             ledger.append("dqn", [row | {"seconds": round(time.process_time() - started, 1)}])

@@ -1,16 +1,16 @@
-"""Check the CUDA path against the plain reference, and time it. It takes a few minutes."""
+"""Check the CUDA path against the plain reference, and time it. It is meant to fit in 8 minutes."""
 
 import argparse
 import subprocess
 import sys
 from pathlib import Path
 
-import ledger
-import speed
 import torch
 
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.training.timing import measure
+
+from . import ledger, speed
 
 ON_GPU = {"runtime.device": "cuda"}
 WALKER = {"agent.updates_per_decision": 1, "env.action_repeat": 2}

@@ -14,7 +14,6 @@ from statistics import median
 
 import jax
 import jax.numpy as jnp
-import ledger
 import mctx
 import numpy as np
 import torch
@@ -22,17 +21,19 @@ import torch
 from tdmpc_tui.agents.common.acceleration import Accelerator
 from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec
 from tdmpc_tui.agents.muzero.config import MuZeroConfig
-from tdmpc_tui.agents.muzero.networks import Networks
+from tdmpc_tui.agents.muzero.model import MuZeroModel
 from tdmpc_tui.agents.muzero.planner import Planner
-from tdmpc_tui.agents.muzero.support import unsquash
+from tdmpc_tui.agents.muzero.support import signed_parabolic
 from tdmpc_tui.training.timing import seconds_per_call
+
+from . import ledger
 
 SPEC, SIMULATIONS, ROUNDS = Spec({OBSERVATION: ObsSpec((16,))}, 7, discrete=True), 50, 5
 
 
-def their_search(config: MuZeroConfig, networks: Networks, obs: np.ndarray):
+def their_search(config: MuZeroConfig, model: MuZeroModel, obs: np.ndarray):
     """Our networks, weight for weight, in JAX."""
-    weights = {name: jnp.asarray(x.numpy()) for name, x in networks.weights.named().items()}
+    weights = {name: jnp.asarray(x.numpy()) for name, x in model.online.weights.items()}
     latent, bins = config.model.latent, jnp.arange(-config.model.support, config.model.support + 1)
 
     def mlp(weights, name, x):
@@ -45,7 +46,7 @@ def their_search(config: MuZeroConfig, networks: Networks, obs: np.ndarray):
         return x
 
     def scalar(logits):
-        return unsquash(jax.nn.softmax(logits) @ bins)
+        return signed_parabolic(jax.nn.softmax(logits) @ bins)
 
     def predict(weights, state):
         value, logits = jnp.split(mlp(weights, "prediction", state), [len(bins)], 1)
@@ -72,16 +73,16 @@ def their_search(config: MuZeroConfig, networks: Networks, obs: np.ndarray):
 
 def compare(kind: str, games: int, seconds: float) -> dict:
     config = MuZeroConfig(search={"kind": kind, "simulations": SIMULATIONS})
-    networks, rng = Networks(config, SPEC, 0, Accelerator()), np.random.default_rng(0)
-    networks.weights.master += 0.05 * torch.randn_like(networks.weights.master)  # no flat heads
-    obs = rng.normal(size=(games, *SPEC.obs_shape)).astype(np.float32)
+    model, rng = MuZeroModel(config, SPEC, 0, Accelerator()), np.random.default_rng(0)
+    model.online.master += 0.05 * torch.randn_like(model.online.master)  # no flat heads
+    obs = rng.normal(size=(games, *SPEC.obs[OBSERVATION].shape)).astype(np.float32)
     legal, planner = (
         np.ones((games, SPEC.action_size), bool),
-        Planner(config.search, networks, games),
+        Planner(config.search, model, games),
     )
     searches = (
-        partial(planner, torch.from_numpy(obs), legal, rng, True),
-        their_search(config, networks, obs),
+        partial(planner, {OBSERVATION: obs}, legal, rng, True),
+        their_search(config, model, obs),
     )
     times = [
         [seconds_per_call(x, torch.device("cpu"), seconds) for x in searches]

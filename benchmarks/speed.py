@@ -5,20 +5,18 @@ pays for sampling its replay and for the bonus; the reference is handed its batc
 """
 
 import argparse
-import sys
-from pathlib import Path
 from statistics import median
 
-import ledger
 import torch
 
+from tdmpc_tui.agents.core import OBSERVATION
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.config.tables import parse_overrides
 from tdmpc_tui.training.timing import seconds_per_call
 from tdmpc_tui.training.trainer import Trainer
-
-sys.path.append(str(Path(__file__).parent.parent))
 from tests.reference import Reference
+
+from . import ledger
 
 PRESETS = ["paper/fish-swim", "paper/humanoid-walk"]
 ROUNDS = 5
@@ -32,12 +30,12 @@ def product(trainer: Trainer):
     decision = None
     for _ in range(50):
         trainer.agent.observe(step, decision)
-        decision = trainer.policy(step)
+        decision = trainer.agent.act(step)
         step = trainer.envs.step(decision.action)
     trainer.agent.env_step = trainer.config.steps
 
     def pair() -> None:
-        trainer.agent.observe(step, trainer.policy(step))
+        trainer.agent.observe(step, trainer.agent.act(step))
         trainer.update()
 
     return pair
@@ -45,10 +43,11 @@ def product(trainer: Trainer):
 
 def reference(trainer: Trainer):
     config, spec, device = trainer.config.agent, trainer.envs.spec, trainer.accelerator.device
-    plain = Reference(config, spec.obs_shape[0], spec.action_size, device)
+    (size,) = spec.obs[OBSERVATION].shape
+    plain = Reference(config, size, spec.action_size, device)
     plain.online.copy_from(trainer.agent.weights())
     H, B, A, search = config.horizon, config.batch_size, spec.action_size, config.planner
-    obs = torch.randn(H + 1, B, *spec.obs_shape, device=device)
+    obs = torch.randn(H + 1, B, size, device=device)
     batch = obs, torch.rand(H, B, A).to(device), *torch.rand(H + 1, B).to(device).split(H)
     shapes = {
         "plans": (search.iterations, H, search.samples, A),

@@ -5,14 +5,17 @@ import os
 import re
 import runpy
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import gymnasium
+import torch
 
 import tdmpc_tui
 from tdmpc_tui.runs.folder import find_run
 
-from .support import assert_same_run, tdmpc
+from .support import saved_tensors, tdmpc
 
 ROOT = Path(__file__).parent.parent
 
@@ -21,7 +24,7 @@ def copy_examples(page, folder):
     """Each block that begins with its file's name, appended to that file."""
     blocks = re.findall(r"```\w+\n# (\S+)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
     for name, text in blocks:
-        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with (folder / name).open("a") as file:
             file.write(text)
 
@@ -50,17 +53,20 @@ def test_the_example_environment_trains_renders_and_takes_the_policys_actions(tm
     assert env.action_space.contains(tdmpc_tui.load(run)(env.reset(seed=0)[0]))
 
 
-def test_the_example_agent_learns_and_resumes_exactly(tmp_path):
-    package = shutil.copytree(ROOT / "tdmpc_tui", tmp_path / "site" / "tdmpc_tui")
-    copy_examples("new-agent.md", package)
-    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(package.parent), str(ROOT)])}
-    train = "train --preset bandit/cartpole --task gym:tests.toys:Signs-v0 --json --name"
+def test_the_example_agent_installs_learns_and_resumes_exactly(tmp_path, monkeypatch):
+    copy_examples("new-agent.md", tmp_path)
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "bandit"]
+    subprocess.run(build, check=True, capture_output=True)
+    shutil.unpack_archive(next(tmp_path.glob("bandit/dist/*.whl")), tmp_path / "site", "zip")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+    train = "train --preset bandit.toml --task gym:tests.toys:Signs-v0 --json --name"
     for words in (
         f"{train} cut --steps 200",
         "resume cut --steps 400",
         f"{train} whole --steps 400",
     ):
-        result = tdmpc(*words.split(), "--set=eval.every=200", "--set=log.every=200", env=env)
+        result = tdmpc(*words.split(), "--set=eval.every=200", "--set=log.every=200")
         assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["eval_return"] > 8  # of 10, where chance gets 5
-    assert_same_run(find_run("cut"), find_run("whole"))
+    cut, whole = (saved_tensors(find_run(name)) for name in ("cut", "whole"))
+    torch.testing.assert_close(cut, whole, rtol=0, atol=0)

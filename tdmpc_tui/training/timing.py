@@ -3,33 +3,29 @@
 import contextlib
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 
 from ..config.resolve import override
 from ..config.schema import Config
+from .loop import iterate
 from .runtime import resolve_runtime
 from .trainer import Trainer
 
 
 def measure(config: Config, seconds: float) -> dict[str, Any]:
-    """The cost of a decision and of an update, and the speed of the loop past its random phase."""
+    """Time a decision, an update, and the loop past its random phase."""
     runtime = resolve_runtime(config)
     with contextlib.closing(Trainer(override(config, {"agent.seed_steps": 0}), runtime)) as trainer:
         trainer.warm_up()
         trainer.envs.env_step = config.steps  # where schedules are at their ends
         device = trainer.accelerator.device
-
-        def iterate() -> None:
-            for _ in range(trainer.agent.updates_due()):
-                trainer.update()
-            trainer.step()
-
         for _ in range(3):
-            iterate()
+            iterate(trainer)
         before, started = trainer.envs.env_step, time.perf_counter()
-        seconds_per_call(iterate, device, seconds / 2)
+        seconds_per_call(partial(iterate, trainer), device, seconds / 2)
         speed = (trainer.envs.env_step - before) / (time.perf_counter() - started)
         update = seconds_per_call(trainer.update, device, seconds / 4)
         step = trainer.envs.step()
@@ -39,7 +35,7 @@ def measure(config: Config, seconds: float) -> dict[str, Any]:
 
 
 def seconds_per_call(function: Callable[[], object], device: torch.device, budget: float) -> float:
-    """The mean over about `budget` seconds, with the device's queue drained at both ends."""
+    """Return the mean over about `budget` seconds, with the device idle at both ends."""
     synchronize = torch.get_device_module(device).synchronize
     synchronize()
     calls, started = 0, time.perf_counter()
