@@ -35,18 +35,14 @@ MAX_SIDE = 4096
 
 
 @contextlib.contextmanager
-def _keeping_threads() -> Iterator[None]:
-    """A run sets torch's threads for the whole process, and the caller gets its own back."""
-    import torch
+def _restoring_process() -> Iterator[None]:
+    from .training.runtime import restoring_process  # only now, since it imports torch
 
-    threads = torch.get_num_threads()
-    try:
+    with restoring_process():
         yield
-    finally:
-        torch.set_num_threads(threads)
 
 
-@_keeping_threads()
+@_restoring_process()
 def train(
     preset: PathLike | None = None,
     *,
@@ -73,7 +69,7 @@ def train(
     return start.run
 
 
-@_keeping_threads()
+@_restoring_process()
 def resume(
     run: PathLike,
     *,
@@ -97,7 +93,7 @@ def resume(
     return start.run
 
 
-@_keeping_threads()
+@_restoring_process()
 def load(
     run: PathLike,
     *,
@@ -114,7 +110,7 @@ def load(
     return TrainedPolicy(evaluator, seed)
 
 
-@_keeping_threads()
+@_restoring_process()
 def evaluate(
     run: PathLike,
     *,
@@ -134,7 +130,7 @@ def evaluate(
         return evaluator.evaluate(evaluator.config.eval.episodes, seed)
 
 
-@_keeping_threads()
+@_restoring_process()
 def render(
     run: PathLike,
     output: PathLike | None = None,

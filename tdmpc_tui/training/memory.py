@@ -2,9 +2,11 @@
 
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import psutil
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -12,12 +14,12 @@ from ..agents.common.replay import ReplayBuffer
 from ..config.resolve import override
 from ..config.schema import Config
 from ..errors import InputError
-from .runtime import _free_main_memory
 from .trainer import Trainer
 
 _USUAL_BATCH = 2048  # up to here, a trial would cost more time than it is likely to save
 _TRIAL_BATCHES = (64, 128)
 _TRIAL_STEPS = 8
+_MEMBERSHIP, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def update_bytes(config: Config) -> int:
@@ -31,7 +33,22 @@ def update_bytes(config: Config) -> int:
 
 
 def free_bytes(device: torch.device) -> int:
-    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else _free_main_memory()
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    return min(psutil.virtual_memory().available, total_bytes())
+
+
+def total_bytes() -> int:
+    """Containers and Slurm jobs are killed at their cgroup's limit, well short of the host's."""
+    limits = [psutil.virtual_memory().total]
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controller, path = line.split(":", 2)
+        name = "memory.limit_in_bytes" if controller else "memory.max"  # cgroup v1 or v2
+        group = _CGROUPS / controller / path.lstrip("/")
+        for file in (folder / name for folder in (group, *group.parents)):
+            if file.exists() and (limit := file.read_text().strip()).isdecimal():
+                limits.append(int(limit))
+    return min(limits)
 
 
 def require_room(config: Config, replay: ReplayBuffer, update: int, available: int) -> None:
@@ -43,7 +60,7 @@ def require_room(config: Config, replay: ReplayBuffer, update: int, available: i
             f"The {what} would take {max(stored, update) / 1e9:,.1f} GB, and this machine has "
             f"{available / 1e9:,.1f} GB for the run. Lower agent.{key}."
         )
-    replay.export_rows(0, 1)
+    replay.allocate()
 
 
 @contextlib.contextmanager

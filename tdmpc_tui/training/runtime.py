@@ -1,25 +1,25 @@
-"""Resolving the `auto` values of `runtime` for the machine at hand."""
+"""Resolving the `auto` values of `runtime` for the machine at hand, and setting the process up."""
 
+import contextlib
 import ctypes
 import os
 import platform
-from pathlib import Path
+from collections.abc import Iterator
 
-import psutil
 import torch
 
 from ..agents.common.acceleration import Accelerator
 from ..config.schema import Config
 from ..devices import resolve_device
 from ..envs.egl import prefer_cuda_device
-from ..errors import InputError
 from ..runs.resources import usable_cores, within_thread_cap
 from ..runs.status import Runtime
 from .compiler import compile_steps
 
 # Beside CUDA graphs, compiling saves a GPU far less than it saves a CPU.
 _UPDATES_THAT_REPAY_COMPILING_ON_GPU = 100_000
-_MALLOC_OPTIONS = {-3: 32 << 20, -1: 256 << 20}  # M_MMAP_THRESHOLD, M_TRIM_THRESHOLD
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_MMAP_THRESHOLD, _TRIM_THRESHOLD = 32 << 20, 256 << 20
 
 
 def resolve_runtime(config: Config, recorded: Runtime | None = None) -> Runtime:
@@ -55,13 +55,32 @@ def activate(runtime: Runtime, config: Config) -> Accelerator:
         torch.cuda.set_device(device)
         prefer_cuda_device(device.index)
         torch.backends.cudnn.allow_tf32 = False  # by default, fp32 convolutions are TF32
-    elif platform.libc_ver()[0] == "glibc":
+    else:
         # By default each update's tensors go back to the kernel, and are paged in again.
-        for option, size in _MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(option, size)
+        _tune_malloc(_TRIM_THRESHOLD)
     dtype = torch.bfloat16 if runtime.precision == "bf16" else torch.float32
     graphs = device.type == "cuda" and config.runtime.cuda_graphs
     return Accelerator(device, dtype, graphs, runtime.compile, compile_steps)
+
+
+@contextlib.contextmanager
+def restoring_process() -> Iterator[None]:
+    """Undo what `activate` does meanwhile, for the sake of a program that calls the Python API."""
+    cudnn, threads = torch.backends.cudnn, torch.get_num_threads()
+    # Reading `allow_tf32` raises in a program that has set these two apart.
+    conv, rnn = cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision
+    card = torch.cuda.current_device() if torch.cuda.is_initialized() else 0
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        if (conv, rnn) != (cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision):
+            cudnn.allow_tf32 = conv == "tf32"
+            cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision = conv, rnn
+        if torch.cuda.is_initialized() and torch.cuda.current_device() != card:
+            torch.cuda.set_device(card)
+        # glibc cannot go back to raising its own thresholds, so they are left where that ends.
+        _tune_malloc(2 * _MMAP_THRESHOLD)
 
 
 def has_fast_bf16(device: torch.device) -> bool:
@@ -70,26 +89,12 @@ def has_fast_bf16(device: torch.device) -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def require_memory(needed: int, device: torch.device) -> None:
-    on_gpu = device.type == "cuda"
-    free = torch.cuda.mem_get_info(device)[0] if on_gpu else _free_main_memory()
-    if needed > free:
-        raise InputError(
-            f"The replay buffer would take {needed / 1e9:,.1f} GB, but {device} has {free / 1e9:,.1f} GB "
-            "free. Lower agent.replay.capacity."
-        )
-
-
-def _free_main_memory() -> int:
-    """Containers and Slurm jobs are killed at their cgroup's limit, well short of the host's."""
-    limits = [psutil.virtual_memory().available]
-    membership = Path("/proc/self/cgroup")
-    for line in membership.read_text().splitlines() if membership.exists() else ():
-        group = Path("/sys/fs/cgroup", line.partition("::/")[2])
-        for file in (folder / "memory.max" for folder in (group, *group.parents)):
-            if file.exists() and (limit := file.read_text().strip()).isdecimal():
-                limits.append(int(limit))
-    return min(limits)
+def _tune_malloc(trim_threshold: int) -> None:
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, _MMAP_THRESHOLD)
+        libc.mallopt(_M_TRIM_THRESHOLD, trim_threshold)
+        libc.malloc_trim(0)
 
 
 def _hardware(device: torch.device) -> str:

@@ -91,11 +91,9 @@ def vet(configs: Iterable[Config], here: bool = True) -> None:
 
     If they are to run `here`, also refuse those that would never fit in this machine's memory.
     """
-    import psutil
-
     from . import memory
 
-    kinds, total = {}, psutil.virtual_memory().total
+    kinds, total = {}, memory.total_bytes()
     for config in configs:
         shaping = {key.partition(".")[0] for key in ("name", "batch_size", *config.agent.FIXED)}
         agent = config.agent.model_dump_json(include=shaping)

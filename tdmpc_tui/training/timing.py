@@ -12,13 +12,14 @@ from ..config.resolve import override
 from ..config.schema import Config
 from .loop import iterate
 from .runtime import resolve_runtime
-from .trainer import Trainer
+from .starting import build_trainer
 
 
 def measure(config: Config, seconds: float) -> dict[str, Any]:
     """Time a decision, an update, and the loop past its random phase."""
     runtime = resolve_runtime(config)
-    with contextlib.closing(Trainer(override(config, {"agent.seed_steps": 0}), runtime)) as trainer:
+    trainer = build_trainer(override(config, {"agent.seed_steps": 0}), runtime)
+    with contextlib.closing(trainer):
         trainer.warm_up()
         trainer.envs.env_step = config.steps  # where schedules are at their ends
         device = trainer.accelerator.device

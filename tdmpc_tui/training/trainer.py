@@ -19,7 +19,7 @@ from ..errors import InputError, RunError
 from ..runs.status import Runtime
 from .evaluation import SUCCESS, Evaluator
 from .factory import Stream, check_shapes, make_agent, make_envs
-from .runtime import activate, require_memory, resolve_runtime
+from .runtime import activate, resolve_runtime
 from .video import Shot
 
 
@@ -39,7 +39,6 @@ class Trainer:
             )
             self.spaces = self.envs.envs[0].spaces
             self.agent = make_agent(config, self.envs.spec, self.accelerator)
-            require_memory(self.agent.replay.bytes_needed(config.steps), self.accelerator.device)
             on_failure.callback(lambda: self._evaluator.close() if self._evaluator else None)
             if config.env.observation == "pixels":
                 self.envs.envs[0].reset(0)

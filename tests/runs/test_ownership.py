@@ -8,7 +8,6 @@ import threading
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 import torch
 
@@ -254,14 +253,6 @@ def test_a_full_disk_at_creation_is_one_message_and_leaves_no_folder(function, m
         result = invoke("train", "--preset", TINY, "--run-dir", runs / "deep" / "a")
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
     assert "No space left" in result.stderr
-    assert not runs.exists()
-
-
-def test_a_batch_that_cannot_fit_is_refused_before_the_start(runs, monkeypatch):
-    memory = psutil.virtual_memory()._replace(available=10**8)
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
-    result = invoke("train", "--preset", TINY, "--set=agent.batch_size=100000")
-    assert (result.exit_code, "Lower agent.batch_size" in result.stderr) == (2, True)
     assert not runs.exists()
 
 

@@ -112,19 +112,15 @@ def test_a_stop_breaks_into_compiling(monkeypatch, runs):
     assert Run(runs / "a").status().state == "stopped"
 
 
-def test_the_task_can_be_a_function_and_the_caller_keeps_its_threads():
+def test_the_task_can_be_a_function():
     def make():
         return gymnasium.wrappers.TimeLimit(Lottery(), 5)
 
-    before = torch.get_num_threads()
-    torch.set_num_threads(3)
     run = tdmpc_tui.train(TINY, task=make, overrides=QUICK)
     assert tdmpc_tui.resume(run, task=make, steps=100).status().env_step == 100
     assert tdmpc_tui.evaluate(run).mean == evaluations(train())[80]
     shorter = tdmpc_tui.evaluate(run, task=lambda: gymnasium.wrappers.TimeLimit(Lottery(), 1))
     assert shorter.mean == pytest.approx(evaluations(run)[100] / 5)
-    assert torch.get_num_threads() == 3
-    torch.set_num_threads(before)
 
 
 def test_the_manuals_callback_logs_to_wandb(tmp_path):

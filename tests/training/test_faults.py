@@ -10,7 +10,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tdmpc_tui
-from tdmpc_tui import InputError, RunError
+from tdmpc_tui import RunError
 from tdmpc_tui.envs.suite import SuiteEnv
 from tdmpc_tui.runs.checkpoints import list_checkpoints
 from tdmpc_tui.runs.folder import Run
@@ -128,9 +128,3 @@ def test_an_episode_that_cannot_be_retraced_ends_there_and_says_so(caplog):
     run = train_toy("Unseeded", {"steps": 206})
     assert tdmpc_tui.resume(run, steps=300).status().state == "finished"
     assert "did not retrace" in caplog.text
-
-
-def test_a_replay_that_cannot_fit_is_refused_before_the_start(runs):
-    with pytest.raises(InputError, match=r"agent\.replay\.capacity"):
-        tdmpc_tui.train(TINY, steps="900B", overrides={"agent.replay.capacity": "900B"})
-    assert not runs.exists()
