@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from .api import evaluate, load, render, resume, train
+    from .api import evaluate, export, load, render, resume, train
     from .training.callbacks import Callback, Event
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "InputError",
     "RunError",
     "evaluate",
+    "export",
     "load",
     "render",
     "resume",

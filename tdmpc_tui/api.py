@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from .config.resolve import named_overrides, resolve
 from .config.schema import MAX_SEED
 from .config.tasks import name_task
-from .errors import InputError
+from .errors import InputError, import_extra
 from .runs.checkpoints import held_out_seed, was_selected
 from .runs.create import chosen_folder
 from .runs.folder import Run, find_run, full_path
@@ -25,6 +25,7 @@ from .training.starting import Start, prepare
 
 if TYPE_CHECKING:
     from .training.evaluation import Evaluation, Evaluator
+    from .training.export.writing import Export
     from .training.inference import TrainedPolicy
 
 PathLike = str | os.PathLike[str]
@@ -167,6 +168,29 @@ def render(
     path = path or run.new_video(evaluator.actor.env_step)
     with contextlib.closing(evaluator):
         return path, record_video(evaluator, path, shot, evaluator.config.eval.episodes, seed)
+
+
+@_keeping_threads()
+def export(
+    run: PathLike,
+    output: PathLike,
+    *,
+    policy: str | None = None,
+    checkpoint: str | int = "latest",
+    overrides: Overrides = None,
+) -> Export:
+    """Write a policy as ONNX. Returns the file's path, inputs and outputs."""
+    run, path = find_run(run), full_path(output)
+    if path.suffix.lower() != ".onnx" or path.is_dir():
+        raise InputError(f"{path} cannot be the export: name a file that ends in .onnx.")
+    for module in ("onnxscript", "onnxruntime"):
+        import_extra(module, "ONNX files", "export")
+    overrides = {**(overrides or {}), "runtime.device": "cpu", "runtime.precision": "fp32"}
+    evaluator, _ = open_evaluator(run, checkpoint, None, overrides, policy=policy)
+    from .training.export.writing import export_policy
+
+    with contextlib.closing(evaluator):
+        return export_policy(evaluator, path)
 
 
 def open_evaluator(

@@ -9,7 +9,7 @@ from ..common.agent import Policy
 from ..common.noise import Noise
 from ..common.normalizer import obs_buffer
 from ..common.schedules import linear
-from ..core import Decision, Mode, Step
+from ..core import Decision, Mode, Obs, Step
 from .config import IntrospectiveConfig
 from .model import DQNModel
 
@@ -25,7 +25,8 @@ class EpsilonGreedy(Policy):
         super().__init__(Noise(seed, torch.device("cpu"), uniform={"draws": (2, num_envs)}))
         self._config, self._model, self._explores = config, model, mode == "train"
         self._obs = obs_buffer(model.spec, model.accelerator, num_envs)
-        self._writer, self.scores = TensorWriter(self._obs), CompiledStep(self._scores)
+        self._writer = TensorWriter(self._obs)
+        self.scores = CompiledStep(lambda: self.scores_of(self._obs))
 
     def __call__(self, step: Step, env_step: int) -> Decision:
         self.noise.redraw()
@@ -43,9 +44,9 @@ class EpsilonGreedy(Policy):
         return Decision(action, {Decision.SOURCE: explores.astype(int), "bonus": bonus})
 
     @torch.no_grad()
-    def _scores(self) -> Tensor:
+    def scores_of(self, obs: Obs) -> Tensor:
         """Return [2, N, A]: the values to maximise, and R'. Figure 2, line 2 maximises Q + R'."""
-        model, features = self._model, self._model.features(self._obs)
+        model, features = self._model, self._model.features(obs)
         values = model.frozen.head.forward(features).float()
         bonus = model.reward.by_action(features) if model.reward else torch.zeros_like(values)
         if self._config.use == "choice":

@@ -2,7 +2,7 @@
 
 import click
 
-from . import evaluate, machine, managing, play, report, sweep, training, tune
+from . import deploy, evaluate, machine, managing, play, report, sweep, training, tune
 from .output import Commands
 
 
@@ -21,5 +21,6 @@ for _command in (
     *(training.train, training.resume, managing.stop, managing.runs, managing.prune),
     *(evaluate.evaluate, evaluate.render, evaluate.frames, play.play, sweep.sweep, report.report),
     *(tune.tune, evaluate.trust, machine.presets, machine.doctor, machine.bench),
+    deploy.export,
 ):
     main.add_command(_command)

@@ -77,6 +77,7 @@ class TrainerState(TypedDict, total=False):
     updates: int
     envs: dict[str, JsonValue]  # counters, and each unfinished episode
     success: bool  # whether the task has ever reported it
+    masked: bool  # whether the task gives an action mask
     spaces: dict[str, JsonValue]
     task_state: dict[str, Any]  # whatever the task and its wrappers save of themselves
 

@@ -25,14 +25,16 @@ class Actor:
 
     def policy(self, num_envs: int, seed: int) -> Player:
         """Return a policy that does not explore. It is reset, and so ends the use of the last."""
+        policy = self.policy_for(num_envs)
+        load_state_dict(policy, self._policies[num_envs][1], without=self.model)
+        policy.noise.seed = seed
+        return partial(policy, env_step=self.env_step)
+
+    def policy_for(self, num_envs: int) -> Policy:
+        """Return the object that acts for that many environments, as it now stands."""
         if num_envs not in self._policies:
-            policy = agent_class(self.config).POLICY(
-                self.config, self.model, "eval", num_envs, seed
-            )
+            policy = agent_class(self.config).POLICY(self.config, self.model, "eval", num_envs, 0)
             capture_graphs(policy, self.model.accelerator)
             first = {name: x.clone() for name, x in state_dict(policy, self.model).items()}
             self._policies[num_envs] = policy, first
-        policy, first = self._policies[num_envs]
-        load_state_dict(policy, first, without=self.model)
-        policy.noise.seed = seed
-        return partial(policy, env_step=self.env_step)
+        return self._policies[num_envs][0]

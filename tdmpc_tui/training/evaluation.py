@@ -79,6 +79,7 @@ class Evaluator:
         chosen = config.agent.POLICIES.get(config.eval.policy, {})
         self.config = override(config, {f"agent.{key}": value for key, value in chosen.items()})
         self.task_state: TaskState = {}
+        self.masked = False  # whether the task that it was trained on gave an action mask
         self._trained_on, self._borrow, self._before_opening = spaces, borrow, before_opening
         self._own: list[Env] = []
         self._can_open = True

@@ -37,6 +37,7 @@ def load_evaluator(run: Run, checkpoint: str | int, overrides: Mapping[str, Any]
         before_opening=functools.partial(require_trust, run, config),
     )
     evaluator.load(weights, manifest.env_step, saved.get("task_state"))
+    evaluator.masked = saved.get("masked", False)
     return evaluator
 
 

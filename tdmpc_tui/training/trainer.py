@@ -120,6 +120,7 @@ class Trainer:
             decision=_tensors(decision),
         )
         values = {"envs": counters, "updates": self.updates, "success": self._reports_success}
+        values["masked"] = any(env.legal() is not None for env in self.envs.envs)
         return values | {"spaces": self.spaces.json, "task_state": self.envs.task_state()}, tensors
 
     def load_state(self, values: dict[str, Any], weights: State, tensors: State) -> list[str]:
