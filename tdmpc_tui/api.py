@@ -15,8 +15,8 @@ from .config.schema import MAX_SEED
 from .config.tasks import name_task
 from .errors import InputError, import_extra
 from .runs.checkpoints import held_out_seed, was_selected
-from .runs.create import chosen_folder
-from .runs.folder import Run, find_run, full_path
+from .runs.create import chosen_folder, require_vacant
+from .runs.folder import Run, find_run, full_path, is_run
 from .runs.supervisor import Interrupted
 from .runs.trust import trust
 from .training.callbacks import Callback
@@ -57,6 +57,7 @@ def train(
     run_dir: PathLike | None = None,
     resume_if_exists: bool = False,
     init_from: PathLike | None = None,
+    demos: PathLike | None = None,
     callbacks: Iterable[Callback] = (),
 ) -> Run:
     """Train as `tdmpc train` does. `overrides` maps dotted keys to values, as `--set` does."""
@@ -64,7 +65,7 @@ def train(
     named = {"steps": steps, "seed": seed, "device": device, "threads": threads}
     source = None if preset is None else os.fspath(preset)
     config = resolve(source, named_overrides(overrides, task=name_task(task), **named))
-    start = prepare(config, chosen_folder(name, run_dir), resume_if_exists, init_from)
+    start = prepare(config, chosen_folder(name, run_dir), resume_if_exists, init_from, demos=demos)
     with _passing_on_signals():
         run_training(start, started=started, callbacks=callbacks)
     return start.run
@@ -104,10 +105,16 @@ def load(
     device: str | None = None,
     overrides: Overrides = None,
 ) -> TrainedPolicy:
-    """A run's policy: `policy.reset()`, then `action = policy(observation)`."""
+    """A run's policy: `policy.reset()`, then `action = policy(observation)`.
+
+    TD-MPC's also has its model's `encode`, `predict`, `value` and `plan`.
+    """
     evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, policy=policy, device=device)
     from .training.inference import TrainedPolicy
+    from .training.world_model import TrainedTDMPC
 
+    if evaluator.config.agent.name == "tdmpc":
+        return TrainedTDMPC(evaluator, seed, find_run(run))
     return TrainedPolicy(evaluator, seed)
 
 
@@ -170,7 +177,38 @@ def render(
         return path, record_video(evaluator, path, shot, evaluator.config.eval.episodes, seed)
 
 
-@_keeping_threads()
+@_restoring_process()
+def collect(
+    run: PathLike,
+    output: PathLike,
+    *,
+    task: Task = None,
+    episodes: int | None = None,
+    seed: int | None = None,
+    checkpoint: str | int = "latest",
+    policy: str | None = None,
+    device: str | None = None,
+    overrides: Overrides = None,
+) -> tuple[Path, Evaluation]:
+    """Write a checkpoint's episodes as a Minari data set. Returns its folder and their score.
+
+    They are never episodes that a run is evaluated on, whatever its seed.
+    """
+    run, folder = find_run(run), full_path(output)
+    if is_run(folder):
+        raise InputError(f"{folder} is a run. Name a new folder for the data set.")
+    require_vacant(folder)
+    for module in ("minari", "h5py"):
+        import_extra(module, "Demonstrations", "demos")
+    named = {"episodes": episodes, "policy": policy, "device": device}
+    evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, task=task, **named)
+    from .training.demos.collecting import collect_episodes
+
+    with contextlib.closing(evaluator):
+        return folder, collect_episodes(evaluator, folder, evaluator.config.eval.episodes, seed)
+
+
+@_restoring_process()
 def export(
     run: PathLike,
     output: PathLike,

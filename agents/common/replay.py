@@ -19,7 +19,7 @@ from .state import Component, counter, mark
 
 Columns = Mapping[str, tuple[tuple[int, ...], torch.dtype]]  # each one's shape and dtype
 
-_MAX_AGE = 255
+MAX_AGE = 255
 _SMALL_BYTES = 1 << 30
 
 
@@ -96,7 +96,7 @@ class ReplayBuffer(Component):
     def add(self, step: Step, **own: Any) -> None:
         self.allocate()
         continues, age = ~step.first, self._age.numpy()
-        age[:] = np.minimum(age + 1, _MAX_AGE) * continues
+        age[:] = np.minimum(age + 1, MAX_AGE) * continues
         self.decisions += np.count_nonzero(continues)
         row = {f"obs.{k}": step.obs[k][:, -x.frame_shape[0] :] for k, x in self._spec.obs.items()}
         row |= {"age": age, "reward": step.reward, "terminal": step.terminal}

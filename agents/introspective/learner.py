@@ -48,7 +48,11 @@ class DQNLearner(Learner):
         self._taken = accelerator.zeros(G, B, spec.action_size)  # one-hot, or 0 if invalid
         self._td_targets = accelerator.zeros(G, B, 1)
         self._next = accelerator.zeros(1, dtype=torch.long)  # which of the G batches
+        self._shown = 0  # how many examples at the head of a batch are demonstrations
         self.draw = CompiledStep(self._draw)
+
+    def learn_from(self, demos: ReplayBuffer) -> None:
+        self._demos, self._shown = demos, int(self._config.demo_share * self._config.batch_size)
 
     @property
     def updates(self) -> int:
@@ -69,9 +73,16 @@ class DQNLearner(Learner):
 
     @torch.no_grad()
     def _draw(self) -> None:
+        if self._shown:
+            self._fill(self._demos, slice(self._shown))
+        self._fill(self._replay, slice(self._shown, None))
+        self._next.zero_()
+
+    def _fill(self, replay: ReplayBuffer, part: slice) -> None:
         """Figure 1, lines 5 and 6: the Q-learning variant learns from r + R'."""
-        config, replay, normalized = self._config, self._replay, self._model.normalizer
-        row, env, _ = UniformSampler(replay).sample(self.noise["starts"])
+        config, normalized, G = self._config, self._model.normalizer, self._batches
+        draws = self.noise["starts"].view(2, G, -1)[:, :, part].flatten(1)
+        row, env, _ = UniformSampler(replay).sample(draws)
         obs, columns, valid = replay.slices(row, env, config.lookahead)
         action, reward = columns["action"], columns["reward"]
         if config.bonus != "none" and config.use == "target":
@@ -83,11 +94,10 @@ class DQNLearner(Learner):
         target = td_target(reward, config.discount * ~columns["terminal"], valid, best)
 
         for key, inputs in normalized(map_obs(lambda x: x[0], obs)).items():
-            self._inputs[key].flatten(0, 1).copy_(inputs)
+            self._inputs[key][:, part] = inputs.unflatten(0, (G, -1))
         actions = torch.arange(self._taken.shape[2], device=row.device)
-        self._taken.flatten(0, 1).copy_((action[0, :, None] == actions) * valid[0, :, None])
-        self._td_targets.view(-1).copy_(target)
-        self._next.zero_()
+        self._taken[:, part] = (action[0].view(G, -1, 1) == actions) * valid[0].view(G, -1, 1)
+        self._td_targets[:, part] = target.view(G, -1, 1)
 
     def _step(self) -> None:
         """The mean squared TD error. Writing its gradient out saves autograd three calls."""

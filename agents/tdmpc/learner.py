@@ -2,19 +2,20 @@
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_map
 
 from ..common.agent import Learner
 from ..common.encoders import random_shift
 from ..common.noise import Noise, derive_seed
 from ..common.replay import ReplayBuffer
-from ..common.samplers import Starts, sampler_for
+from ..common.samplers import Starts, UniformSampler, sampler_for
 from ..common.weights import Adam
 from . import losses
 from .bonus import ScaledBonus
 from .config import TDMPCConfig
 from .model import TDMPCModel
 
-_NORMALIZED_REWARD = 4.0
+NORMALIZED_REWARD = 4.0
 _SMALLEST_REWARD = 1e-3  # bounds the scale while a sparse task has paid nothing
 
 
@@ -40,6 +41,11 @@ class TDMPCLearner(Learner):
         self._actor_adam = Adam(model.actor, rate * config.policy_rate_ratio, max_norm)
         self._largest_reward = accelerator.zeros() + _SMALLEST_REWARD
         self._steps = accelerator.zeros(dtype=torch.long)
+        self._shown = 0  # how many slices at the head of a batch are demonstrations
+
+    def learn_from(self, demos: ReplayBuffer) -> None:
+        self._demos, self._shown = demos, int(self._config.demo_share * self._config.batch_size)
+        self.note_rewards(demos.newest("reward", demos.end).numpy(force=True))
 
     def note_rewards(self, rewards: np.ndarray) -> None:
         self._largest_reward.clamp_(min=float(np.abs(rewards).max()))
@@ -47,7 +53,7 @@ class TDMPCLearner(Learner):
     def learned_reward(self, reward: torch.Tensor, bonus: torch.Tensor) -> torch.Tensor:
         """Eq. 17: the task's reward, which may be scaled, plus the weighted bonus."""
         if self._config.normalize_rewards:
-            reward = reward * (_NORMALIZED_REWARD / self._largest_reward)
+            reward = reward * (NORMALIZED_REWARD / self._largest_reward)
         return reward + bonus * (self._config.beta / 2)
 
     def update(self) -> None:
@@ -59,14 +65,14 @@ class TDMPCLearner(Learner):
 
     def _step(self) -> None:
         config, told, actor = self._config, self._model.told, self._model.actor.network
-        starts = self.sampler.sample(self.noise["starts"])
+        starts = self.sampler.sample(self.noise["starts"][:, self._shown :])
         batch = self._batch(starts)
 
         networks = told.network, self.target.network, actor
         rollout = losses.unroll(config, *networks, batch, self.noise["target"])
         total, terms, td_errors = losses.model_loss(config, rollout)
         terms["gradient_norm"] = self._model_adam.minimize(total)
-        self.sampler.report(starts, td_errors)
+        self.sampler.report(starts, td_errors[self._shown :])
 
         latents, noise = rollout.latents.detach(), self.noise["policy"]
         terms["policy"] = losses.policy_loss(config, self._critic, actor, latents, batch, noise)
@@ -78,11 +84,19 @@ class TDMPCLearner(Learner):
 
     def _batch(self, starts: Starts) -> losses.Batch:
         config = self._config
-        obs, columns, valid = self._replay.slices(starts.row, starts.env, config.horizon)
+        slices, weight = self._replay.slices(starts.row, starts.env, config.horizon), starts.weight
+        if self._shown:
+            row, env, ones = UniformSampler(self._demos).sample(
+                self.noise["starts"][:, : self._shown]
+            )
+            shown = self._demos.slices(row, env, config.horizon)
+            slices = tree_map(lambda *both: torch.cat(both, 1), shown, slices)
+            weight = torch.cat([ones, weight])
+        obs, columns, valid = slices
         for key, spec in self._model.spec.obs.items():
             if spec.kind == "image":
                 obs[key] = random_shift(obs[key], self.noise["shifts"], config.shift)
         action, stored = columns["action"], columns["bonus"]
         reward = self.learned_reward(columns["reward"], self.bonus.sampled(obs, action, stored))
         obs = self._model.normalizer(obs)
-        return losses.Batch(obs, action, reward, columns["terminal"], valid, starts.weight)
+        return losses.Batch(obs, action, reward, columns["terminal"], valid, weight, self._shown)

@@ -24,6 +24,7 @@ class Batch(NamedTuple):
     terminal: Tensor  # [H, B]
     valid: Tensor  # [H, B]
     weight: Tensor  # [B] importance weights
+    shown: int = 0  # the first so many slices are demonstrations
 
 
 class Rollout(NamedTuple):
@@ -144,7 +145,7 @@ def policy_loss(
 ) -> Tensor:
     """-sum_t decay^t min Q(z_t, pi(z_t)), over as many latents as the [T, B, A] noise covers.
 
-    Beyond the paper: the optional terms of `loss.saturation` and `loss.imitation`.
+    Beyond the paper: the optional terms of `loss.saturation`, `imitation` and `cloning`.
     """
     T, B, _ = noise.shape
     latents = latents[:T].flatten(0, 1)
@@ -155,9 +156,10 @@ def policy_loss(
     if config.loss.saturation:
         costs = costs + config.loss.saturation * unbounded.square().sum(-1)
     costs = costs.view(T, B)
-    if config.loss.imitation:
+    if config.loss.imitation or batch.shown:
         distances = (action[:B] - batch.action[0]).square().sum(-1)
-        pull = config.loss.imitation * values.detach().abs().mean() * distances
+        cloning = config.loss.cloning * (torch.arange(B, device=noise.device) < batch.shown)
+        pull = (config.loss.imitation + cloning) * values.detach().abs().mean() * distances
         costs = costs + F.pad(pull[None], (0, 0, 0, T - 1))
     reached = torch.cat([batch.valid[:1], batch.valid])[:T]
     return (costs * (_decays(config, T, noise.device) * reached)).sum() / B

@@ -21,6 +21,6 @@ for _command in (
     *(training.train, training.resume, managing.stop, managing.runs, managing.prune),
     *(evaluate.evaluate, evaluate.render, evaluate.frames, play.play, sweep.sweep, report.report),
     *(tune.tune, evaluate.trust, machine.presets, machine.doctor, machine.bench),
-    deploy.export,
+    *(evaluate.collect, deploy.export),
 ):
     main.add_command(_command)

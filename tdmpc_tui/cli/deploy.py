@@ -41,7 +41,12 @@ def export(as_json: bool, **arguments: Any) -> None:
     say(f"Wrote {result.path}: the {result.policy} policy at {result.env_step:,} env steps.")
     say_table(
         [
-            [side[:-1], name, port.dtype, f"[{', '.join(map(str, (result.batch or 'N', *port.shape)))}]"]
+            [
+                side[:-1],
+                name,
+                port.dtype,
+                f"[{', '.join(map(str, (result.batch or 'N', *port.shape)))}]",
+            ]
             for side, each in sides.items()
             for name, port in each.items()
         ]

@@ -1,4 +1,4 @@
-"""`tdmpc eval` and `tdmpc render`, and the frames that the TUI plays."""
+"""`tdmpc eval`, `render` and `collect`, and the frames that the TUI plays."""
 
 import base64
 import json
@@ -101,6 +101,31 @@ def render(as_json: bool, **arguments: Any) -> None:
         path, result = api.render(**_with_task(arguments))
     if as_json:
         say_json({"video": str(path), **_document(result)})
+    else:
+        say(f"{_summary(result)}\nWrote {path}")
+
+
+@click.command()
+@_acting_options
+@click.option(
+    "-o",
+    "--output",
+    metavar="DIR",
+    required=True,
+    shell_complete=completion.folders,
+    help="A new folder for the data set.",
+)
+@options.as_json
+def collect(as_json: bool, opponent: str | None, **arguments: Any) -> None:
+    """Record a checkpoint's episodes as a Minari data set, which `train --demos` takes."""
+    from .. import api
+
+    if opponent is not None:
+        raise click.UsageError("--opponent is for board games, which cannot be collected.")
+    with sparing_stdout(as_json):
+        path, result = api.collect(**_with_task(arguments))
+    if as_json:
+        say_json({"path": str(path), **_document(result)})
     else:
         say(f"{_summary(result)}\nWrote {path}")
 

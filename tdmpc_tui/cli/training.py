@@ -42,6 +42,12 @@ _detach = click.option("--detach", is_flag=True, help="Queue it in the backgroun
     shell_complete=completion.runs,
     help="Start from another run's latest weights.",
 )
+@click.option(
+    "--demos",
+    metavar="DIR",
+    shell_complete=completion.folders,
+    help="Learn from a Minari data set too.",
+)
 @_detach
 @scheduling.slurm_options
 @options.as_json
@@ -52,6 +58,7 @@ def train(
     run_dir: str | None,
     resume_if_exists: bool,
     init_from: str | None,
+    demos: str | None,
     detach: bool,
     as_json: bool,
     **named: Any,
@@ -66,7 +73,7 @@ def train(
     config = resolve(preset, named_overrides(overrides, **named))
     folder, here = chosen_folder(name, run_dir), not (scheduler and scheduler.request)
     with sparing_stdout(as_json):
-        start = prepare(config, folder, resume_if_exists, init_from, here)
+        start = prepare(config, folder, resume_if_exists, init_from, here, demos)
     _go(start, started, scheduler, as_json)
 
 

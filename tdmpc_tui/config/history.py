@@ -20,6 +20,14 @@ class Origin(Settings):
     env_step: int = 0
 
 
+class Demos(Settings):
+    """The data set that `--demos` named. The run keeps a copy, which has this checksum."""
+
+    name: str
+    episodes: int
+    crc: int
+
+
 class Change(Settings):
     """The settings that a resume changed, by dotted key."""
 
@@ -33,6 +41,7 @@ class History(Settings):
 
     first_steps: int | None = None  # the budget that shares such as "10%" were taken of
     init_from: Origin | None = None
+    demos: Demos | None = None
     changes: list[Change] = Field(default_factory=list)
 
     def distinctions(self) -> dict[str, Any]:
@@ -41,6 +50,8 @@ class History(Settings):
         if origin := self.init_from:
             label = origin.preset if origin.task in origin.preset else origin.task
             found["init_from"] = f"{label}@{origin.env_step}" if origin.run else True
+        if self.demos:
+            found["demos"] = f"{self.demos.name}@{self.demos.episodes}"
         for change in self.changes:
             for key in change.before | change.after:
                 if is_under(key, _CONSEQUENTIAL):

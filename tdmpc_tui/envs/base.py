@@ -43,6 +43,7 @@ class Env(ABC):
         self.elapsed = 0  # env steps into the episode
         self.trial: int | None = None  # in an evaluation, the number of the episode
         self.on_step: Callable[[], None] | None = None  # called after every env step
+        self.latest: tuple[Any, float, bool]  # for `on_step`: its action, reward and real ending
 
     def reset(self, seed: int) -> Obs:
         """Start the episode that `seed` stands for, whatever came before."""
@@ -59,6 +60,7 @@ class Env(ABC):
             total += reward if config.reward == "task" else terminal
             self.elapsed += 1
             if self.on_step:
+                self.latest = native, reward, terminal
                 self.on_step()
             if last := terminal or truncated or self.elapsed >= self.limit:
                 break
@@ -69,11 +71,22 @@ class Env(ABC):
         return Outcome(self.observation(), total, last, terminal)
 
     def observation(self) -> Obs:
-        pixels = self.config.observation == "pixels"
         try:
-            return self.observer(self._pixels(self.config.image_size) if pixels else self._state())
+            return self.observer(self.task_observation())
         except ObservationError as error:
             raise TaskError(f"{self.name} broke its observation space: {error}.") from error
+
+    def task_observation(self) -> object:
+        pixels = self.config.observation == "pixels"
+        return self._pixels(self.config.image_size) if pixels else self._state()
+
+    def task_mask(self) -> np.ndarray | None:
+        """Return the task's own action mask, with one for each element joined end to end."""
+        if (legal := self.legal()) is None:
+            return None
+        grid = legal.reshape(self.spaces.action.counts)
+        each = [np.moveaxis(grid, axis, 0).reshape(n, -1) for axis, n in enumerate(grid.shape)]
+        return np.concatenate([part.any(1) for part in each]).astype(np.int8)
 
     def endless(self) -> bool:
         """Whether no limit is known to end an episode."""

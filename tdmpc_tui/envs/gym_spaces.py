@@ -20,10 +20,10 @@ Path = tuple[str | int, ...]
 
 
 def observation_fields(task: str, space: spaces.Space, config: EnvConfig) -> list[Field]:
-    leaves = {Field(path, (), "").name: (path, leaf) for path, leaf in _leaves(space, ())}
+    named = {Field(path, (), "").name: (path, leaf) for path, leaf in leaves(space, ())}
     fields = []
-    for name in choose_keys(list(leaves), config.keys):
-        path, leaf = leaves[name]
+    for name in choose_keys(list(named), config.keys):
+        path, leaf = named[name]
         if (categories := _categories(leaf)) and not isinstance(leaf, spaces.MultiBinary):
             fields.append(Field(path, leaf.shape or (), str(leaf.dtype), *categories))
         elif isinstance(leaf, spaces.Box | spaces.MultiBinary):
@@ -31,7 +31,7 @@ def observation_fields(task: str, space: spaces.Space, config: EnvConfig) -> lis
             is_box = isinstance(leaf, spaces.Box)
             fields.append(_as_image(field, leaf) if is_box and config.rules > 1 else field)
         else:
-            others = ", ".join(f'"{other}"' for other in leaves if other != name)
+            others = ", ".join(f'"{other}"' for other in named if other != name)
             raise InputError(
                 f"{task}: the observation's key '{name}' is {type(leaf).__name__}, not numbers of "
                 "a fixed size. "
@@ -48,7 +48,7 @@ def observation_fields(task: str, space: spaces.Space, config: EnvConfig) -> lis
 
 def needs_flattening(space: spaces.Space) -> bool:
     """Whether a space holds more than arrays, such as Text, and Gymnasium can flatten it."""
-    arrays = (isinstance(x, spaces.Box) or _categories(x) for _, x in _leaves(space, ()))
+    arrays = (isinstance(x, spaces.Box) or _categories(x) for _, x in leaves(space, ()))
     return not all(arrays) and space.is_np_flattenable
 
 
@@ -72,11 +72,11 @@ def action_space(task: str, space: spaces.Space, config: EnvConfig) -> ActionSpa
     return ActionSpace(space.shape or (), str(space.dtype), counts=counts, starts=starts)
 
 
-def _leaves(space: spaces.Space, path: Path) -> Iterator[tuple[Path, Any]]:
+def leaves(space: spaces.Space, path: Path) -> Iterator[tuple[Path, Any]]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
         parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
         for key, part in parts:
-            yield from _leaves(part, (*path, key))
+            yield from leaves(part, (*path, key))
     else:
         yield path, space
 

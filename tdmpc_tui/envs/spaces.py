@@ -59,6 +59,13 @@ class Field:
         height, width = (self.shape[self.axes.index(axis)] for axis in "hw")
         return self.size // (height * width), height, width
 
+    def describe(self) -> str:
+        return (
+            f"{self.name} {self.shape}"
+            + f" of {self.counts} categories" * bool(self.counts)
+            + f" from {self.low:g} to {self.high:g}" * bool(self.axes and not self.metre)
+        )
+
     def to_vector(self, observation: Any) -> np.ndarray:
         values = self._pick(observation).ravel()
         if values.size != self.size:
@@ -138,6 +145,21 @@ class ActionSpace:
         scaled = np.minimum(low + (action + 1) / 2 * span, high)
         whole = not self.dtype.startswith("float")
         return (np.rint(scaled) if whole else scaled).astype(self.dtype).reshape(self.shape)
+
+    def from_task(self, actions: Any) -> np.ndarray:
+        """Undo `to_task`, behind any leading axes. Values outside a Box are clipped to it."""
+        actions = np.asarray(actions)
+        axes = actions.shape[: max(0, actions.ndim - len(self.shape))]
+        if actions.shape != axes + self.shape:
+            raise ValueError(f"an action has the shape {self.shape}, not {actions.shape}")
+        flat = actions.reshape(*axes, math.prod(self.shape))
+        if self.counts:
+            chosen = flat.astype(int) - self.starts
+            if ((chosen < 0) | (chosen >= self.counts)).any():
+                raise ValueError("an action is out of range")
+            return np.asarray(np.ravel_multi_index(tuple(np.moveaxis(chosen, -1, 0)), self.counts))
+        low, span, _ = self._range
+        return np.clip(2 * (flat - low) / np.where(span, span, 1) - 1, -1, 1).astype(np.float32)
 
     def legal(self, mask: Any) -> np.ndarray:
         """Map a task's mask to one over the agent's indices.
@@ -223,12 +245,7 @@ class Spaces:
         return [replace(field, dtype="") for group in self.fields.values() for field in group]
 
     def _describe(self) -> str:
-        return ", ".join(
-            f"{field.name} {field.shape}"
-            + f" of {field.counts} categories" * bool(field.counts)
-            + f" from {field.low:g} to {field.high:g}" * bool(field.axes and not field.metre)
-            for field in self._seen()
-        )
+        return ", ".join(field.describe() for field in self._seen())
 
 
 class Observer:

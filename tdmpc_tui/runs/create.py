@@ -22,6 +22,7 @@ from .status import Status
 from .trust import trust
 
 _MAX_NAME_BYTES = 200
+_Seeds = tuple[bytes | None, bytes | None]  # what a run starts from: weights, and demonstrations
 
 
 class FolderTakenError(InputError):
@@ -75,28 +76,33 @@ def require_vacant(folder: Path) -> None:
     except OSError as error:
         raise FolderTakenError(f"Cannot use {folder}: {error.strerror}.") from None
     if LOCK in contents:  # all that a kill during creation can leave
-        weights = Run(folder).initial_weights.name
-        contents -= {LOCK, f".{CONFIG}.tmp", weights, f".{weights}.tmp"}
+        seeds = [path.name for path in _seed_files(Run(folder))]
+        contents -= {LOCK, *seeds, *(f".{name}.tmp" for name in (CONFIG, *seeds))}
     if contents:
         hint = " Add --resume-if-exists to go on with it." if is_run(folder) else ""
         raise FolderTakenError(f"{folder} is not empty, and nothing is overwritten.{hint}")
 
 
-def create_run(config: Config, folder: Path | None = None, weights: bytes | None = None) -> Run:
+def create_run(
+    config: Config,
+    folder: Path | None = None,
+    weights: bytes | None = None,
+    demos: bytes | None = None,
+) -> Run:
     """A new run, `stopped` at step 0, in `folder` or else under a fresh default name."""
     if folder is not None:
-        return _create(config, folder, weights)
+        return _create(config, folder, (weights, demos))
     for number in itertools.count(1):
         folder = runs_folder() / (default_name(config) + (f"-{number}" if number > 1 else ""))
         if not os.path.lexists(folder):
             try:
-                return _create(config, folder, weights, exist_ok=False)
+                return _create(config, folder, (weights, demos), exist_ok=False)
             except FileExistsError:  # another process was quicker
                 continue
     raise AssertionError
 
 
-def _create(config: Config, folder: Path, weights: bytes | None, exist_ok: bool = True) -> Run:
+def _create(config: Config, folder: Path, seeds: _Seeds, exist_ok: bool = True) -> Run:
     first_steps = config.history.first_steps or config.steps
     config = with_history(config, first_steps=first_steps)
     text = to_toml(config)
@@ -106,7 +112,7 @@ def _create(config: Config, folder: Path, weights: bytes | None, exist_ok: bool 
         folder.mkdir(parents=True, exist_ok=exist_ok)
         with Run(folder).locked() as (run, _):
             require_vacant(folder)
-            _fill(run, config, text, weights)
+            _fill(run, config, text, seeds)
     except (OSError, RunError) as error:
         if isinstance(error, FileExistsError) and not exist_ok and os.path.lexists(folder):
             raise
@@ -120,16 +126,21 @@ def _create(config: Config, folder: Path, weights: bytes | None, exist_ok: bool 
     return Run(folder)
 
 
-def _fill(run: Run, config: Config, text: str, weights: bytes | None) -> None:
+def _seed_files(run: Run) -> tuple[Path, Path]:
+    return run.initial_weights, run.demos
+
+
+def _fill(run: Run, config: Config, text: str, seeds: _Seeds) -> None:
     """Write a new run's files. If that fails, leave its folder empty."""
     program = Path(sys.argv[0]).name.replace("__main__.py", "tdmpc")
     command, now = shlex.join([program, *sys.argv[1:]]), time.time()
     status = Status(state="stopped", has_saved=False, created=now, heartbeat=now)
     status.host, status.command = socket.gethostname(), command.encode(errors="replace").decode()
     try:
-        run.initial_weights.unlink(missing_ok=True)
-        if weights is not None:
-            replace(run.initial_weights, weights)
+        for path, content in zip(_seed_files(run), seeds, strict=True):
+            path.unlink(missing_ok=True)
+            if content is not None:
+                replace(path, content)
         replace(run.path / CONFIG, text.encode())
         run.write_status(describe(status, config))
     except OSError:

@@ -62,6 +62,10 @@ class Run:
         return self.path / "initial.safetensors"
 
     @property
+    def demos(self) -> Path:
+        return self.path / "demos.safetensors"
+
+    @property
     def checkpoints(self) -> Path:
         return self.path / "checkpoints"
 

@@ -100,6 +100,8 @@ def require_resumable(run: Run, status: Status) -> None:
             f"{run.name} has been pruned of its replay, so it cannot go on. "
             "Start a new run from its weights, with --init-from."
         )
+    if run.config().history.demos and not run.demos.exists():
+        raise InputError(f"{run.name} has lost {run.demos.name}, which it learns from.")
     if list_checkpoints(run):
         return
     if _has_saved(run, status):

@@ -26,6 +26,7 @@ class Stream(IntEnum):
     EVAL_POLICY = 4
     EVAL_EPISODES = 5
     OPPONENT = 6
+    DEMOS = 7
 
 
 def make_envs(config: Config, count: int) -> list[Env]:

@@ -64,7 +64,7 @@ class TrainedPolicy:
         elif goal is not None:
             self._observer.reset()
             goal = self._observe(goal)
-        self._goal = None if goal is None else _batch_of_one(goal)
+        self._goal = None if goal is None else batch_of_one(goal)
         self._observer.reset()
         self._first = True
 
@@ -84,7 +84,7 @@ class TrainedPolicy:
             obs, legal = self._observe(observation), self._legal(observation, info or {})
         first, no, self._first = np.array([self._first]), np.zeros(1, bool), False
         reward = np.zeros(1, np.float32)
-        return self._policy(Step(_batch_of_one(obs), reward, first, no, no, legal, self._goal))
+        return self._policy(Step(batch_of_one(obs), reward, first, no, no, legal, self._goal))
 
     def make_env(self) -> Any:
         """Return the Gymnasium task as it is evaluated, with its wrappers and their statistics."""
@@ -95,13 +95,13 @@ class TrainedPolicy:
         env.load_task_state(self._evaluator.task_state, frozen=True)
         return env.gymnasium_env
 
-    def _observe(self, observation: Any) -> Obs:
+    def _observe(self, observation: Any, observer: Observer | None = None) -> Obs:
         observation = getattr(observation, "observation", observation)
         rendered = self._evaluator.config.env.observation == "pixels"
         try:
             if rendered and np.asarray(observation).dtype != np.uint8:
                 raise ObservationError("it expects an image of [height, width, 3] bytes")
-            return self._observer(observation)
+            return (observer or self._observer)(observation)
         except (ObservationError, SimulationError) as error:
             raise InputError(f"The policy cannot act on that: {error}.") from None
 
@@ -114,5 +114,5 @@ class TrainedPolicy:
             raise InputError(f"The policy cannot act on that: {error}.") from None
 
 
-def _batch_of_one(obs: Obs) -> Obs:
+def batch_of_one(obs: Obs) -> Obs:
     return {key: value[None] for key, value in obs.items()}

@@ -16,6 +16,7 @@ from ..runs.checkpoints import Chore, LoopState, Manifest, Score, TrainerState, 
 from ..runs.folder import Run
 from ..runs.supervisor import Interrupted, Supervisor
 from .callbacks import Callback, Event
+from .demos.keeping import load_demos
 from .metrics_logger import MetricsLogger
 from .progress import Clock, Progress, score_of, stopping_metrics
 from .saving import Saver
@@ -74,6 +75,7 @@ class Loop:
         Nothing is written, since the resume may yet be refused.
         """
         trainer = self._trainer
+        load_demos(Run(self._run.location), trainer.agent)
         if loaded := self._saver.load():
             manifest, weights, tensors = loaded
             self._resumed_from, self._state = manifest, manifest.loop

@@ -21,6 +21,7 @@ from ..runs.resuming import changes_to_resume, check_resume, like_its_siblings
 
 if TYPE_CHECKING:
     from ..agents.common.agent import Agent
+    from ..envs.spaces import Spaces
     from ..runs.status import Runtime
     from .trainer import Trainer
 
@@ -41,6 +42,7 @@ def prepare(
     resume_if_exists: bool = False,
     init_from: str | os.PathLike[str] | None = None,
     here: bool = True,
+    demos: str | os.PathLike[str] | None = None,
 ) -> Start:
     """Find the run to go on with, or else vet a new one and then make its folder.
 
@@ -52,6 +54,7 @@ def prepare(
             run = Run(folder)
             overrides = changes_to_resume(run, config)
             _require_same_origin(run, init_from)
+            _require_same_demos(run, demos)
             return Start(run, overrides=overrides)
         config = like_its_siblings(config, _neighbours(folder, config))
     if folder is not None:
@@ -66,7 +69,14 @@ def prepare(
         if donor is not None:
             initial, origin = _initial_weights(agent, donor)
             config = with_history(config, init_from=origin)
-        run = create_run(config, folder, initial)
+        shown = None
+        if demos is not None:
+            from .demos.keeping import copy_demos
+
+            spaces = trainer.spaces if trainer else _task_spaces(config)
+            shown, record = copy_demos(demos, _demos_name(demos), agent, spaces, config)
+            config = with_history(config, demos=record)
+        run = create_run(config, folder, initial, shown)
         undo.pop_all()
     return Start(run, trainer, is_new=True)
 
@@ -122,10 +132,16 @@ def vet_resume(run: Run, overrides: Mapping[str, Any], here: bool = True) -> Non
 def _trial_agent(config: Config) -> Agent:
     """Build the agent on the CPU, whichever device it is to train on."""
     from ..agents.common.acceleration import Accelerator
-    from .factory import make_agent, make_envs
+    from .factory import make_agent
+
+    return make_agent(config, _task_spaces(config).spec, Accelerator())
+
+
+def _task_spaces(config: Config) -> Spaces:
+    from .factory import make_envs
 
     with contextlib.closing(make_envs(config, 1)[0]) as env:
-        return make_agent(config, env.spec, Accelerator())
+        return env.spaces
 
 
 def _initial_weights(agent: Agent, donor: Run) -> tuple[bytes, Origin]:
@@ -147,6 +163,19 @@ def _require_same_origin(run: Run, init_from: str | os.PathLike[str] | None) -> 
     name = None if init_from is None else printable(full_path(init_from).name)
     if name != (origin and (origin.run or name or "")):
         raise InputError(f"{run.path} holds another run: it differs in --init-from.")
+
+
+def _require_same_demos(run: Run, demos: str | os.PathLike[str] | None) -> None:
+    """The data set too may be gone."""
+    record = run.config().history.demos
+    if (None if demos is None else _demos_name(demos)) != (record and record.name):
+        raise InputError(f"{run.path} holds another run: it differs in --demos.")
+
+
+def _demos_name(source: str | os.PathLike[str]) -> str:
+    """A data set may be named by its `data` folder."""
+    path = full_path(source)
+    return printable((path.parent if path.name == "data" else path).name)
 
 
 def _neighbours(folder: Path, config: Config) -> list[Run]:

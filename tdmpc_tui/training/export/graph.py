@@ -51,7 +51,9 @@ class PolicyGraph(nn.Module):
         given, N = dict(zip(self.inputs, inputs, strict=True)), inputs[0].shape[0]
         parts = given[MEMORY].split(self._sizes, 1) if self._memory else ()
         shapes = self._memory.items()
-        memory = {name: x.reshape(N, *shape) for (name, shape), x in zip(shapes, parts, strict=True)}
+        memory = {
+            name: x.reshape(N, *shape) for (name, shape), x in zip(shapes, parts, strict=True)
+        }
 
         obs = self._observe(given, memory)
         allowed = legal(self.spaces.action, given[MASK]) if self.masked else None

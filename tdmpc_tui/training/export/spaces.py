@@ -12,7 +12,9 @@ def to_vector(field: Field, values: Tensor) -> Tensor:
     if not field.counts:
         return values.float()
     categories = enumerate(zip(field.starts, field.counts, strict=True))
-    one_hots = [values[:, i, None].long() == start + torch.arange(n) for i, (start, n) in categories]
+    one_hots = [
+        values[:, i, None].long() == start + torch.arange(n) for i, (start, n) in categories
+    ]
     return torch.cat(one_hots, 1).float()
 
 

@@ -1,0 +1,1 @@
+"""Demonstrations: writing Minari data sets, and learning from them."""
