@@ -10,12 +10,13 @@ import sys
 from pathlib import Path
 
 import gymnasium
+import pytest
 import torch
 
 import tdmpc_tui
 from tdmpc_tui.runs.folder import find_run
 
-from .support import saved_tensors, tdmpc
+from .support import invoke, saved_tensors, tdmpc
 
 ROOT = Path(__file__).parent.parent
 
@@ -51,6 +52,31 @@ def test_the_example_environment_trains_renders_and_takes_the_policys_actions(tm
     assert tdmpc_tui.render(run, size=(64, 64))[0].exists()
     env = gymnasium.make("Docking-v0")
     assert env.action_space.contains(tdmpc_tui.load(run)(env.reset(seed=0)[0]))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:minari")
+def test_the_way_from_a_robot_to_a_deployed_policy(tmp_path, monkeypatch, capsys):
+    """Every command and program of the page, with tiny networks and budgets."""
+    copy_examples("robot.md", tmp_path)
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "sets"))
+    monkeypatch.syspath_prepend(tmp_path)
+    with (tmp_path / "gantry.toml").open("a") as preset:
+        preset.write(
+            "eval.episodes = 1\nenv.num_envs = 1\n[agent]\nseed_steps = 30\nbatch_size = 4\n"
+            "horizon = 2\nupdates_per_decision = 0.1\nplanner.iterations = 1\n"
+            "model = { latent = 8, encoder_width = 8, width = 8, channels = 2 }\n"
+        )
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / "robot.md").read_text(), re.S)
+    for line in re.sub(r"--steps \w+", "--steps 40", "".join(blocks)).splitlines():
+        program, *words = line.split()
+        if program == "tdmpc":
+            result = invoke(*words)
+            assert result.exit_code == 0, (line, result.output)
+        else:
+            monkeypatch.setattr(sys, "argv", words)
+            runpy.run_path(words[0])
+    assert len(re.findall(r"^Success \d+%$", capsys.readouterr().out, re.M)) == 2
+    assert find_run("scripted").config().history.demos.episodes == 10
 
 
 def test_the_example_agent_installs_learns_and_resumes_exactly(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass, DeduplicateHashedInitializersPass
 
 from ...errors import RunError
 from ...runs.files import replace, write_error
@@ -76,6 +76,7 @@ def _to_onnx(graph: PolicyGraph, labels: dict[str, str]) -> bytes:
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise RunError(f"The policy cannot be converted to ONNX: {cause:.300}") from error
     assert program is not None
+    DeduplicateHashedInitializersPass()(program.model)  # each use of a weight has its own copy
     ClearMetadataAndDocStringPass()(program.model)  # each node's traceback names local paths
     program.model.metadata_props.update(labels)
     return program.model_proto.SerializeToString()
