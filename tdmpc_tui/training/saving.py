@@ -77,6 +77,8 @@ class Saver:
         weights, learner = (from_bytes(checkpoint.read(name)) for name in (WEIGHTS, LEARNER))
         self._chunks = checkpoint.manifest.replay
         self._load_replay(run, point.lost)
+        if "spaces" not in checkpoint.manifest.loop.trainer:  # format 1
+            self.inexact.append("It was saved by release 0.1, which drew other random numbers.")
         return checkpoint.manifest, weights, learner
 
     def set_aside_damaged(self) -> None:

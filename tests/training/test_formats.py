@@ -4,6 +4,7 @@ import contextlib
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -16,17 +17,25 @@ from tdmpc_tui.training.trainer import Trainer
 
 from ..support import invoke, logged, saved_tensors
 
-FIXTURES = Path(__file__).parent.parent / "fixtures"
+FIXTURES = Path(__file__).parent.parent / "fixtures/format-1"
+
+# What release 0.1 did on the observations of `test_an_old_policy_acts_as_it_did`.
+ACTIONS = {
+    "tdmpc": [0.974, 0.6169, 0.3674, 0.7355, 0.4524, 1.0, 0.2141, 1.0],
+    "tdmpc-introspective": [0.1871, 0.3635, 0.3324, 0.2891, 0.2463, -0.3508, 0.3041, 1.0],
+    "tdmpc-pixels": [0.057, -1.0, 0.3275, 0.3679, -0.1254, -0.026, 0.2639, -0.7933],
+    "introspective": [0, 1, 0, 0, 1, 0, 0, 0],
+}
 
 
-@pytest.mark.parametrize("version", [1])
-@pytest.mark.parametrize("agent", ["tdmpc", "introspective", "muzero", "lexa"])
-def test_a_run_of_each_format_and_agent_opens_whole(version, agent, runs):
+@pytest.mark.parametrize("name", [*ACTIONS, "muzero", "lexa"])
+def test_a_run_of_format_1_opens_whole(name, runs):
     """The fixtures are frozen. If this fails, mend the code or add a migration."""
-    run = Run(shutil.copytree(FIXTURES / f"format-{version}" / agent, runs / "old"))
+    run = Run(shutil.copytree(FIXTURES / name, runs / "old"))
     before = logged(run)
-    assert (run.config().agent.name, run.status().state) == (agent, "finished")
-    assert tdmpc_tui.evaluate(run).mean == pytest.approx(before[-1]["eval/return"], rel=0.05)
+    assert run.status().state == "finished"
+    tolerance = 0.05 if name == "tdmpc-pixels" else 1e-3  # rasterisers differ
+    assert tdmpc_tui.evaluate(run).mean == pytest.approx(before[-1]["eval/return"], rel=tolerance)
 
     with contextlib.closing(Trainer(run.config())) as trainer:
         manifest, weights, learner = Saver(run, 2, trainer.agent.replay).load()
@@ -34,10 +43,23 @@ def test_a_run_of_each_format_and_agent_opens_whole(version, agent, runs):
         restored = {WEIGHTS: trainer.weights(), LEARNER: trainer.state()[1]}
         torch.testing.assert_close(restored, saved_tensors(run), rtol=0, atol=0)
         assert trainer.agent.replay.end == manifest.replay[-1].end
+    steps = run.config().steps + 160
+    status = tdmpc_tui.resume(run, steps=steps).status()
     # CartPole's episodes end at any step, so its two environments can pass the budget by one.
-    ends = (800, 801) if run.config().task == "gym:CartPole-v1" else (800,)
-    assert tdmpc_tui.resume(run, steps=800).status().env_step in ends
+    assert 0 <= status.env_step - steps <= (run.config().task == "gym:CartPole-v1")
+    assert status.inexact.count("release 0.1") == 1 and "retrace" not in status.inexact
     assert logged(run)[: len(before)] == before
+
+
+@pytest.mark.parametrize("name", ACTIONS)
+def test_an_old_policy_acts_as_it_did(name):
+    policy, random = tdmpc_tui.load(FIXTURES / name), np.random.default_rng(0)
+    if name == "tdmpc-pixels":
+        observations = random.integers(256, size=(8, 32, 32, 3), dtype=np.uint8)
+    else:
+        observations = np.float32(random.normal(size=(8, 5 if "tdmpc" in name else 4)))
+    actions = [np.ravel(policy(observation))[0] for observation in observations]
+    assert actions == pytest.approx(ACTIONS[name], abs=1e-3)
 
 
 def test_a_newer_format_is_refused(finished):
