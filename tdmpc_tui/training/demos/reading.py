@@ -24,7 +24,7 @@ _FAULTS = (OSError, ValueError, LookupError, TypeError, AssertionError, NotImple
 
 def read_rows(source: str | os.PathLike[str], spaces: Spaces, config: Config) -> State:
     """Return each column as [rows, 1, ...], or refuse a data set that does not fit the task."""
-    name, rows = os.fspath(source), []
+    name, rows = os.fspath(source), list[dict[str, Any]]()
     path, place = _find(name), "it"
     try:
         # Without them, Minari would run whatever code the data set names, to make its task.
@@ -96,7 +96,7 @@ def _rows(episode: dict[str, Any], spaces: Spaces, config: Config) -> Iterator[d
     """Yield a row for each decision's arrival. One that spans env steps takes their mean action."""
     spec, observer = spaces.spec, Observer(spaces)
     actions, endings = spaces.action.from_task(episode["actions"]), episode["terminations"]
-    rewards = np.float32(episode["rewards"] if config.env.reward == "task" else endings)
+    rewards = np.asarray(episode["rewards"] if config.env.reward == "task" else endings, np.float32)
     if not len(actions) == len(endings) == (length := len(rewards)):
         raise ValueError("its actions, rewards and terminations differ in number")
     if not (np.isfinite(rewards).all() and np.isfinite(actions).all()):

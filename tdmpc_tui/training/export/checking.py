@@ -70,7 +70,7 @@ def _random_fields(
     statistics = tensors(evaluator.actor.model.normalizer)
     for key, fields in evaluator.spaces.fields.items():
         shift, scale = (statistics.get(f"keys.{key}.{name}") for name in ("shift", "scale"))
-        vector = random.standard_normal(sum(field.features for field in fields))
+        vector: np.ndarray = random.standard_normal(sum(field.features for field in fields))
         if shift is not None and scale is not None:
             vector = shift.numpy() + vector / scale.numpy()
         ends = np.cumsum([field.features for field in fields])
