@@ -5,12 +5,15 @@ import hashlib
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import Any
 
+from pydantic import BaseModel
+
+from ..config.migration import had_other_rules
 from ..config.resolve import to_table
 from ..config.schema import Config
 from ..config.tables import Table, flatten
@@ -83,8 +86,25 @@ def config_digest(config: Config) -> str:
     """The same for every seed of an experiment, and in a later release that has more settings."""
     chosen = config.model_dump(exclude_defaults=True)
     settings = _essentials(chosen, config) | {"agent.name": config.agent.name}
+    for key in _derived_defaults(config.agent, "agent."):
+        settings.pop(key, None)
+    # The first rules go unsaid, as in the digests that release 0.1 exported.
+    if settings.pop("env.rules", None) != 1 and had_other_rules(config.task):
+        settings["env.rules"] = config.env.rules
     # It starts with a letter, or a spreadsheet would take some for numbers.
     return "c" + hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:11]
+
+
+def _derived_defaults(settings: BaseModel, prefix: str) -> Iterator[str]:
+    """Yield the keys at a default that follows from other settings, which pydantic keeps."""
+    values = vars(settings)
+    for name, field in type(settings).model_fields.items():
+        if isinstance(values[name], BaseModel):
+            yield from _derived_defaults(values[name], f"{prefix}{name}.")
+        elif field.default_factory_takes_validated_data and values[name] == field.get_default(
+            call_default_factory=True, validated_data=values
+        ):
+            yield prefix + name
 
 
 def _essentials(table: Table, config: Config) -> Table:

@@ -13,11 +13,15 @@ def migrate(table: Table) -> Table:
     return table
 
 
+def had_other_rules(task: str) -> bool:
+    """Whether format 1 read this task differently, as `env.rules` describes."""
+    return task.startswith(GYM_PREFIX) and not task.startswith(ATARI_PREFIX)
+
+
 def _from_format_1(old: Table) -> Table:
     """Return the dotted settings that keep a run of format 1 as it was trained."""
     changes: Table = {"format_version": 2}
-    task = str(old.get("task"))
-    if task.startswith(GYM_PREFIX) and not task.startswith(ATARI_PREFIX):
+    if had_other_rules(str(old.get("task"))):
         changes["env.rules"] = old.get("env.rules", 1)
     if old.get("env.observation") == "pixels" and "agent.model.reconstruction" in old:
         changes["agent.model.reconstruction"] = 0.0  # it had no decoder for images

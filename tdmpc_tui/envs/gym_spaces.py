@@ -104,9 +104,12 @@ def _as_image(field: Field, box: Any) -> Field:
         return field
     whole = box.dtype.kind != "f"
     open_ended = box.dtype.itemsize > 1 and high >= (np.iinfo if whole else np.finfo)(box.dtype).max
-    if low < 0 and (
-        open_ended or math.isinf(low) or axes == "hw" or shape[axes.index("c")] > _MAX_CHANNELS
-    ):
+    if axes == "hw":
+        # It may be a table, such as a window of prices, whose differences a byte would lose.
+        is_grey = high <= 255 if whole else high in (1, 255)
+        if low < 0 or not ((low == 0 and is_grey) or "depth" in field.name.lower()):
+            return field
+    elif low < 0 and (open_ended or math.isinf(low) or shape[axes.index("c")] > _MAX_CHANNELS):
         return field
     image = replace(field, axes=axes)  # type: ignore[arg-type]
     # Depth cameras give metres as floats, and millimetres as integers.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..agents.core import OBSERVATION, Spec, Step
-from .base import Env, Outcome, TaskState
+from .base import Env, Outcome, TaskState, warn_once
 from .errors import SimulationError, TaskError
 from .spaces import Obs
 
@@ -100,7 +100,8 @@ class TrainingEnvs(_Batch):
     def step(self, actions: np.ndarray | None = None) -> Step:
         """If the task raises, nothing of the step is recorded, so the run can still be saved."""
         if self._left:
-            self._return(self._left[1])
+            for reason in self._return(self._left[1]):
+                warn_once(f"Evaluation borrowed a training environment. {reason}")
         try:
             moves = [self._move(index, actions) for index in range(len(self.envs))]
         except BaseException:

@@ -168,11 +168,15 @@ def test_the_agent_can_reach_the_whole_of_an_action_space(space):
         (spaces.Box(0, 5, (16, 16), np.uint8), 1, 51),
         (spaces.Box(0, np.inf, (16, 16, 1)), np.inf, 255),
         (spaces.Box(0, 10, (16, 16, 1)), np.nan, 0),
-        (spaces.Box(0, 65535, (16, 16), np.uint16), 250, 51),
+        (spaces.Box(0, 65535, (16, 16, 1), np.uint16), 250, 51),
         # A small grid, a table of signed numbers and one with no bounds are not pictures.
         (spaces.Box(0, 255, (7, 7, 3), np.uint8), 2, 2.0),
         (spaces.Box(-1, 1, (30, 20)), 0.125, 0.125),
         (spaces.Box(-np.inf, np.inf, (30, 20, 2)), 999, 999.0),
+        # Nor is a table of prices or counts.
+        (spaces.Box(0, np.inf, (30, 20)), 101.5, 101.5),
+        (spaces.Box(0, 1e6, (30, 20)), 101.5, 101.5),
+        (spaces.Box(0, 1000, (30, 20), np.int32), 101, 101.0),
     ],
 )
 def test_images_become_bytes_by_their_declared_range(box, value, seen):
@@ -180,6 +184,13 @@ def test_images_become_bytes_by_their_declared_range(box, value, seen):
     observer = Observer(Spaces.of(fields, ActionSpace((), "int64", counts=(2,)), 1, True))
     first = observer(np.full(box.shape, value, box.dtype))["observation"].flat[0].item()
     assert (first, type(first)) == (seen, type(seen))
+
+
+def test_a_plane_of_any_range_is_an_image_if_its_key_says_depth():
+    plane = spaces.Box(0, np.inf, (16, 16))
+    both = spaces.Dict({"prices": plane, "wrist_depth": plane})
+    fields = observation_fields("task", both, EnvConfig(action_repeat=1))
+    assert {field.name: field.axes for field in fields} == {"prices": "", "wrist_depth": "hw"}
 
 
 def test_masks_of_several_elements_combine():

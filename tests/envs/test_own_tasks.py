@@ -224,6 +224,16 @@ def test_evaluation_shares_a_task_of_which_only_one_can_be_open(runs):
     assert len(imageio.imread(shared.videos / "step-77.mp4")) == 10
 
 
+def test_an_episode_that_is_lost_to_an_evaluation_is_named(caplog):
+    env = open_env("Worn")
+    envs, action = TrainingEnvs([env], 0), np.zeros((1, 1), np.float32)
+    envs.step()
+    envs.step(action)
+    envs.lend()
+    assert envs.step(action).first[0]
+    assert "did not retrace its latest episode, which ends here" in caplog.text
+
+
 def test_a_key_of_no_fixed_size_is_named_and_can_be_left_out(runs):
     result = invoke("train", "--task", named("Errand"))
     assert (result.exit_code, runs.exists()) == (2, False)

@@ -9,7 +9,9 @@ import pytest
 import torch
 
 import tdmpc_tui
+from tdmpc_tui.analysis.grouping import config_digest
 from tdmpc_tui.config.migration import FORMAT_VERSION
+from tdmpc_tui.config.resolve import override
 from tdmpc_tui.runs.checkpoints import LEARNER, WEIGHTS
 from tdmpc_tui.runs.folder import Run
 from tdmpc_tui.training.saving import Saver
@@ -60,6 +62,18 @@ def test_an_old_policy_acts_as_it_did(name):
         observations = np.float32(random.normal(size=(8, 5 if "tdmpc" in name else 4)))
     actions = [np.ravel(policy(observation))[0] for observation in observations]
     assert actions == pytest.approx(ACTIONS[name], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "digest", "other"),
+    [
+        ("tdmpc", "cfada6710833", {"agent.model.critic_layers": "paper"}),
+        ("muzero", "c34a2c9a2cf1", {"env.rules": 2}),
+    ],
+)
+def test_a_run_keeps_the_digest_that_joins_it_to_its_old_exports(name, digest, other):
+    config = Run(FIXTURES / name).config()
+    assert config_digest(config) == digest != config_digest(override(config, other))
 
 
 def test_a_newer_format_is_refused(finished):
