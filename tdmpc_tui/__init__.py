@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from .api import collect, evaluate, export, load, render, resume, train
+    from .api import collect, evaluate, export, inspect, load, render, resume, train
     from .training.callbacks import Callback, Event
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "collect",
     "evaluate",
     "export",
+    "inspect",
     "load",
     "render",
     "resume",

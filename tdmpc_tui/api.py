@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from .training.evaluation import Evaluation, Evaluator
     from .training.export.writing import Export
     from .training.inference import TrainedPolicy
+    from .training.inspecting import Inspection
 
 PathLike = str | os.PathLike[str]
 Task = str | Callable[..., Any] | None  # a name, or a function that makes an environment
@@ -145,7 +146,8 @@ def render(
     *,
     task: Task = None,
     episodes: int | None = None,
-    size: tuple[int, int] = (640, 480),
+    size: tuple[int, int] | None = None,
+    overlay: bool = False,
     camera: str | int | None = None,
     goal: PathLike | None = None,
     seed: int | None = None,
@@ -155,7 +157,11 @@ def render(
     device: str | None = None,
     overrides: Overrides = None,
 ) -> tuple[Path, Evaluation]:
-    """Write an MP4, by default of one episode into `videos/`. Returns its path and score."""
+    """Write an MP4, by default of one episode into `videos/`. Returns its path and score.
+
+    With `overlay`, the plots of `inspect` run beside the scene.
+    """
+    size = size or ((1280, 720) if overlay else (640, 480))
     run, path = find_run(run), None if output is None else full_path(output)
     if path is not None and (path.suffix.lower() != ".mp4" or path.is_dir()):
         raise InputError(f"{path} cannot be the video: name a file that ends in .mp4.")
@@ -163,10 +169,13 @@ def render(
         raise InputError(
             f"Cannot render {size[0]}x{size[1]}: H.264 needs even sides, from 16 to {MAX_SIDE}."
         )
+    if overlay and (size[0] < 480 or size[1] < 270):
+        raise InputError(f"{size[0]}x{size[1]} has no room for the overlay, which needs 480x270.")
     if episodes is None and "eval.episodes" not in (overrides or {}):
         episodes = 1
     named = {"episodes": episodes, "policy": policy, "opponent": opponent, "device": device}
     evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, task=task, **named)
+    from .training.inspecting import Inspector
     from .training.video import Shot, record_video
 
     if goal is not None:
@@ -174,7 +183,39 @@ def render(
     shot = Shot(*size, None if camera is None else str(camera))
     path = path or run.new_video(evaluator.actor.env_step)
     with contextlib.closing(evaluator):
-        return path, record_video(evaluator, path, shot, evaluator.config.eval.episodes, seed)
+        film = Inspector(run, evaluator).film if overlay else None
+        count = evaluator.config.eval.episodes
+        return path, record_video(evaluator, path, shot, count, seed, film=film)
+
+
+@_restoring_process()
+def inspect(
+    run: PathLike,
+    output: PathLike | None = None,
+    *,
+    task: Task = None,
+    goal: PathLike | None = None,
+    seed: int | None = None,
+    checkpoint: str | int = "latest",
+    policy: str | None = None,
+    opponent: PathLike | None = None,
+    device: str | None = None,
+    overrides: Overrides = None,
+) -> Inspection:
+    """Draw one episode's predictions beside what happened, by default into `figures/`."""
+    run, path = find_run(run), None if output is None else full_path(output)
+    if path is not None and (path.suffix.lower() not in (".png", ".pdf", ".svg") or path.is_dir()):
+        raise InputError(f"{path} cannot be the figure: name a .png, .pdf or .svg file.")
+    named = {"policy": policy, "opponent": opponent, "device": device}
+    evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, task=task, **named)
+    from .training.inspecting import Inspector
+
+    with contextlib.closing(evaluator):
+        if goal is not None:
+            evaluator.choose_goal(os.fspath(goal))
+        return Inspector(run, evaluator).draw(
+            path or run.new_figure(evaluator.actor.env_step), seed
+        )
 
 
 @_restoring_process()

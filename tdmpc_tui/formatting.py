@@ -45,7 +45,7 @@ def outcome(task: str, eval_return: float | None, success_rate: float | None = N
     return f"eval return {eval_return:.{2 if abs(eval_return) <= 1 else 1}f}{success}"
 
 
-def headline(latest: Mapping[str, float]) -> str:
+def headline(task: str, latest: Mapping[str, float]) -> str:
     """The latest episodes in a few words."""
     formats = {
         "train/return": "return {:.1f}",
@@ -53,4 +53,6 @@ def headline(latest: Mapping[str, float]) -> str:
         "train/intrinsic_reward": "intrinsic {:.3g}",
         "train/mpc_ratio": "MPC {:.0%}",
     }
+    if task in GOAL_TASKS:  # which pay no reward
+        del formats["train/return"]
     return "  ".join(text.format(latest[tag]) for tag, text in formats.items() if tag in latest)

@@ -37,7 +37,7 @@ class AlternatingPolicy(Policy):
         self._obs = obs_buffer(model.spec, accelerator, N)
         self.goal = obs_buffer(model.spec, accelerator, N, saved=True)
         self._writers = TensorWriter(self._obs), TensorWriter(self.goal)
-        self._state = accelerator.zeros(N, world.size, dtype=accelerator.dtype)
+        self.state = accelerator.zeros(N, world.size, dtype=accelerator.dtype)
         self._action = accelerator.zeros(N, world.action_size)
         self._flags = accelerator.scratch(2, N, 1, dtype=torch.long)  # continues, source
         self._episodes = np.arange(N) + 1  # so that half the environments explore at any time
@@ -71,13 +71,13 @@ class AlternatingPolicy(Policy):
         both = {key: torch.cat([x, self.goal[key]]) for key, x in self._obs.items()}
         seen, goal = world.embed(world.scaled(model.normalizer(both))).chunk(2)
         noise, draws = (self.noise["state"] * self._trains).to(seen.dtype), self.noise["action"]
-        state, _ = world.observe(self._state, self._action, seen, continues, noise)
+        state, _ = world.observe(self.state, self._action, seen, continues, noise)
         exploring = model.explorer.network(state)
         achieving = model.achiever.network(torch.cat([state, goal], 1))
         outputs = torch.where(source == EXPLORER, exploring, achieving)
         action = truncated_normal(outputs, draws if self._trains else None)
         action = torch.where(source == RANDOM, draws.float() * 2 - 1, action)
-        self._state.copy_(state)
+        self.state.copy_(state)
         self._action.copy_(action)
         novelty = self._ensemble.disagreement(state) if self._ensemble else 0 * action[:, 0]
         return torch.cat([action.clamp(-1, 1), novelty[:, None]], 1)

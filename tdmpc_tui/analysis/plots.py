@@ -17,22 +17,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from .aggregate import Aggregate, Profile, by_arena
 from .curves import Axis, Group, band, is_success, metric_name
-from .style import Style
+from .style import COLOURS, RC, Style
 
-_RC: dict[Any, Any] = {
-    "text.parse_math": False,  # a name may hold dollar signs
-    "svg.fonttype": "none",
-    "svg.hashsalt": "tdmpc",
-    "pdf.fonttype": 42,  # conferences refuse Type 3 fonts
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.titlesize": "medium",
-    "grid.alpha": 0.25,
-    "legend.frameon": False,
-}
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
 _MARKERS = ("", "s", "^", "D", "v", "x")  # for when the colours run out
 _NO_DATE = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
 _CHARACTER_INCHES = 0.6 / 72  # for each point of the font's size
@@ -113,7 +99,7 @@ class Plotter:
 
     @contextlib.contextmanager
     def _figure(self, stem: Path, size: tuple[float, float]) -> Iterator[Figure]:
-        settings: dict[Any, Any] = _RC | {"font.size": self._style.font_size}
+        settings: dict[Any, Any] = RC | {"font.size": self._style.font_size}
         with matplotlib.rc_context(settings), warnings.catch_warnings(action="ignore"):
             figure = Figure(self._style.size or size, layout="constrained")
             if self._style.title:
@@ -123,9 +109,9 @@ class Plotter:
                 figure.savefig(stem.with_suffix(suffix), dpi=150, metadata=metadata)
 
     def _look(self, method: str) -> dict[str, Any]:
-        lap, place = divmod(list(self._baselines).index(method), len(_COLOURS))
+        lap, place = divmod(list(self._baselines).index(method), len(COLOURS))
         dashes, layer, width = ("--", 2, 1.2) if self._baselines[method] else ("-", 3, 1.7)
-        look = {"color": _COLOURS[place], "linestyle": dashes, "zorder": layer, "linewidth": width}
+        look = {"color": COLOURS[place], "linestyle": dashes, "zorder": layer, "linewidth": width}
         return look | {
             "marker": _MARKERS[lap % len(_MARKERS)],
             "markersize": 3.5,

@@ -19,7 +19,15 @@ def main() -> None:
 
 for _command in (
     *(training.train, training.resume, managing.stop, managing.runs, managing.prune),
-    *(evaluate.evaluate, evaluate.render, evaluate.frames, play.play, sweep.sweep, report.report),
+    *(
+        evaluate.evaluate,
+        evaluate.render,
+        evaluate.inspect,
+        evaluate.frames,
+        play.play,
+        sweep.sweep,
+        report.report,
+    ),
     *(tune.tune, evaluate.trust, machine.presets, machine.doctor, machine.bench),
     *(evaluate.collect, deploy.export),
 ):

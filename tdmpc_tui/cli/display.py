@@ -38,7 +38,7 @@ def _bar(status: Status, err: bool) -> Iterator[None]:
         row = Table.grid(padding=(0, 2))
         bar = ProgressBar(status.steps, status.env_step, width=24)
         row.add_row(bar, f"{status.env_step:,}/{status.steps:,}", pace)
-        figures = filter(None, [headline(status.latest), eval_summary(status)])
+        figures = filter(None, [headline(status.task, status.latest), eval_summary(status)])
         return Group(row, Text("  ".join(figures), style="bold"))
 
     console = Console(stderr=err)

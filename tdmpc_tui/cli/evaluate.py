@@ -1,6 +1,5 @@
-"""`tdmpc eval`, `render` and `collect`, and the frames that the TUI plays."""
+"""`tdmpc eval`, `render`, `collect` and `inspect`, and the frames that the TUI plays."""
 
-import base64
 import json
 import sys
 from collections.abc import Callable
@@ -16,7 +15,6 @@ from .output import say, say_json, say_table, sparing_stdout
 def _acting_options(command: Callable[..., None]) -> Callable[..., None]:
     shared = [
         options.run,
-        click.option("--episodes", type=int, metavar="N", help="How many episodes to play."),
         click.option("--seed", type=int, metavar="N", help="By default the run's own."),
         options.checkpoint,
         click.option(
@@ -44,14 +42,24 @@ def _acting_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _size(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    return click.option(
-        "--size", default=default, metavar="WxH", callback=options.parse_size, show_default=True
-    )
+_episodes = click.option("--episodes", type=int, metavar="N", help="How many episodes to play.")
+_goal = click.option(
+    "--goal",
+    metavar="NAME|IMAGE",
+    shell_complete=completion.files,
+    help="For LEXA. By default each in turn.",
+)
+_size = click.option(
+    "--size",
+    metavar="WxH",
+    callback=lambda *given: given[-1] and options.parse_size(*given),
+    help="By default 640x480, or 1280x720 with --overlay.",
+)
 
 
 @click.command("eval")
 @_acting_options
+@_episodes
 @click.option("--save", is_flag=True, help="Keep the result with the run, in evaluations.jsonl.")
 @options.as_json
 def evaluate(as_json: bool, save: bool, **arguments: Any) -> None:
@@ -77,6 +85,7 @@ def evaluate(as_json: bool, save: bool, **arguments: Any) -> None:
 
 @click.command()
 @_acting_options
+@_episodes
 @click.option(
     "-o",
     "--output",
@@ -84,14 +93,10 @@ def evaluate(as_json: bool, save: bool, **arguments: Any) -> None:
     shell_complete=completion.files,
     help="By default in the run's videos/.",
 )
-@_size("640x480")
+@_size
+@click.option("--overlay", is_flag=True, help="Run the plots of `inspect` beside the scene.")
 @click.option("--camera", metavar="NAME|ID", help="One of the task's cameras.")
-@click.option(
-    "--goal",
-    metavar="NAME|IMAGE",
-    shell_complete=completion.files,
-    help="For LEXA. By default each in turn.",
-)
+@_goal
 @options.as_json
 def render(as_json: bool, **arguments: Any) -> None:
     """Film a checkpoint as an MP4: by default one episode of the latest."""
@@ -107,6 +112,7 @@ def render(as_json: bool, **arguments: Any) -> None:
 
 @click.command()
 @_acting_options
+@_episodes
 @click.option(
     "-o",
     "--output",
@@ -130,33 +136,45 @@ def collect(as_json: bool, opponent: str | None, **arguments: Any) -> None:
         say(f"{_summary(result)}\nWrote {path}")
 
 
-@click.command(hidden=True)
+@click.command()
 @_acting_options
-@_size("96x64")
-@click.option("--fps", type=click.FloatRange(1, 60), default=15)
-def frames(
-    run: str,
-    checkpoint: str,
-    seed: int | None,
-    overrides: dict[str, Any],
-    size: tuple[int, int],
-    fps: float,
-    **named: Any,
-) -> None:
-    """Print a rollout as JSON lines, each with a frame's RGB bytes in base64."""
-    from ..api import open_evaluator
-    from ..training.video import Shot, frames
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE.png",
+    shell_complete=completion.files,
+    help="Or .pdf or .svg. By default in the run's figures/.",
+)
+@_goal
+@options.as_json
+def inspect(as_json: bool, **arguments: Any) -> None:
+    """Draw the model's predictions for an episode beside what happened."""
+    from .. import api
 
-    stdout, shot = sys.stdout, Shot(*size, max_fps=fps)
-    played: list[Any] = []
+    with sparing_stdout(as_json):
+        found = api.inspect(**_with_task(arguments))
+    if as_json:
+        say_json({"figure": str(found.path), **_document(found.evaluation), **found.figures})
+    else:
+        say(f"{_summary(found.evaluation)}\nWrote {found.path}")
+
+
+@click.command(hidden=True)
+@options.run
+@_episodes
+@_size
+def frames(run: str, episodes: int | None, size: tuple[int, int] | None) -> None:
+    """Play for the TUI. Each line of stdin is a count of decisions, and gets a line of JSON."""
+    from ..api import open_evaluator
+    from ..runs.folder import find_run
+    from ..training.inspecting import Inspector
+    from ..training.video import Shot
+
+    stdout, shot = sys.stdout, Shot(*size or ())
     with sparing_stdout(True):
-        evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, **named)
-        facts = {"checkpoint": evaluator.actor.env_step, "fps": shot.fps(evaluator)}
-        for frame in frames(evaluator, shot, evaluator.config.eval.episodes, seed, played):
-            returns = [episode.total for episode in played]
-            line = {"env_step": frame.env_step, "source": frame.source, "returns": returns}
-            rgb = base64.b64encode(frame.image.tobytes()).decode()
-            click.echo(json.dumps(facts | line | {"rgb": rgb}), file=stdout)
+        evaluator, seed = open_evaluator(run, "latest", None, {}, episodes=episodes, device="cpu")
+        for reply in Inspector(find_run(run), evaluator).serve(shot, seed, map(int, sys.stdin)):
+            click.echo(json.dumps(reply), file=stdout)
 
 
 @click.command()

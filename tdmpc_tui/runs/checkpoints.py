@@ -82,6 +82,15 @@ class TrainerState(TypedDict, total=False):
     task_state: dict[str, Any]  # whatever the task and its wrappers save of themselves
 
 
+class Experience(_Record):
+    """What the health checks have seen of a run's rewards. Replay forgets it."""
+
+    env_step: int = 0
+    rows: int = 0  # of replay
+    terminated: bool = False  # whether any episode has had a real ending
+    ranges: dict[str, tuple[float, float]] = Field(default_factory=dict)  # by replay's column
+
+
 class LoopState(_Record):
     """What the training loop needs to go on."""
 
@@ -92,6 +101,7 @@ class LoopState(_Record):
     score: Score | None = None  # the latest, on the run's own seed
     held_out_score: Score | None = None  # on other episodes, if that reached `target_return`
     inexact: str = ""
+    experience: Experience = Field(default_factory=Experience)
 
 
 class Manifest(_Record):

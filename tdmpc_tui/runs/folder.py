@@ -82,11 +82,10 @@ class Run:
         return self.path / "videos"
 
     def new_video(self, env_step: int) -> Path:
-        """A name under `videos/` that no earlier video has."""
-        if self.videos.is_symlink():
-            raise InputError(f"{self.videos} is a link. Name the video with -o.")
-        names = (f"step-{env_step}" + f"-{n}" * (n > 1) + ".mp4" for n in itertools.count(1))
-        return next(self.videos / name for name in names if not os.path.lexists(self.videos / name))
+        return _unused_name(self.videos, env_step, ".mp4")
+
+    def new_figure(self, env_step: int) -> Path:
+        return _unused_name(self.path / "figures", env_step, ".png")
 
     def config(self) -> Config:
         # Imported here, since listing runs needs no config.
@@ -249,6 +248,13 @@ def full_path(path: str | os.PathLike[str]) -> Path:
 
 def runs_folder() -> Path:
     return full_path(os.environ.get("TDMPC_RUNS") or "runs")
+
+
+def _unused_name(folder: Path, env_step: int, suffix: str) -> Path:
+    if folder.is_symlink():
+        raise InputError(f"{folder} is a link. Name the file with -o.")
+    names = (f"step-{env_step}" + f"-{n}" * (n > 1) + suffix for n in itertools.count(1))
+    return next(folder / name for name in names if not os.path.lexists(folder / name))
 
 
 def is_run(path: Path) -> bool:

@@ -28,6 +28,7 @@ class Status(BaseModel):
     error: str = ""
     stalled: bool = False  # it is running, but has not got through a step or update for long
     inexact: str = ""  # why a resume did not equal an unbroken run
+    health: dict[str, str] = Field(default_factory=dict)  # what is wrong with its learning, by kind
     has_saved: bool | None = None  # whether it ever saved a checkpoint; format 1 does not say
 
     preset: str = ""

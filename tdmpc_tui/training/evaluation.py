@@ -21,6 +21,7 @@ from .actor import Actor
 from .factory import Stream, check_shapes, make_envs
 
 if TYPE_CHECKING:
+    from ..inspection.recorder import Recorder
     from .opponents import Opponent
 
 log = logging.getLogger(__name__)
@@ -123,7 +124,12 @@ class Evaluator:
         return Evaluation.of(self.actor.env_step, played)
 
     def play(
-        self, episodes: int, seed: int, num_envs: int, played: list[Episode]
+        self,
+        episodes: int,
+        seed: int,
+        num_envs: int,
+        played: list[Episode],
+        recorder: "Recorder | None" = None,
     ) -> Iterator[Decision]:
         """Yield each decision before it is carried out, and append to `played` as episodes end."""
         each = self._envs(num_envs)
@@ -137,8 +143,12 @@ class Evaluator:
         played += envs.finished
         while envs.remaining:
             decision = policy(step)
+            if recorder:
+                recorder.decided(step, decision, self.actor.policy_for(1))
             yield decision
             step = envs.step(decision.action)
+            if recorder:
+                recorder.stepped(step)
             played += envs.finished
 
     def close(self) -> None:

@@ -12,6 +12,7 @@ from typing import cast
 
 from ..envs.errors import TaskError
 from ..errors import RunError
+from ..inspection.health import Health
 from ..runs.checkpoints import Chore, LoopState, Manifest, Score, TrainerState, held_out_seed
 from ..runs.folder import Run
 from ..runs.supervisor import Interrupted, Supervisor
@@ -93,6 +94,7 @@ class Loop:
         self._clock.begin(self._state.seconds, self._state.overhead)
         self._progress = Progress(status, self._clock)
         self._progress.restore(trainer.envs.env_step, self._state)
+        self._health = Health(trainer.agent, self._state.experience, status)
         if self._inexact:
             log.warning("This resume is not exact. %s", reasons := " ".join(self._inexact))
             status.inexact = self._state.inexact = f"Resumed at {status.env_step:,}: {reasons}"
@@ -174,7 +176,7 @@ class Loop:
 
     def _log(self) -> None:
         trainer = self._trainer
-        metrics = trainer.metrics() | self._progress.measure(trainer.updates)
+        metrics = trainer.metrics() | self._health.check() | self._progress.measure(trainer.updates)
         trainer.agent.reset_metrics()
         self._state.done_at["log"] = self._status.env_step
         self._write(None, metrics)

@@ -44,7 +44,8 @@ class Opponent:
         views = make_envs(self._rival_config, len(envs)) if rival else []
 
         def play(step: Step) -> Decision:
-            action = agent(step).action.copy()
+            own = agent(step)
+            action = own.action.copy()
             boards = cast(Sequence[BoardEnv], envs)
             replies = action
             if rival:
@@ -63,7 +64,7 @@ class Opponent:
                 elif theirs:
                     rng = np.random.default_rng([seed, game, env.elapsed])
                     action[index] = replies[index] if rival else self._bot(env.state, rng)
-            return Decision(action)
+            return Decision(action, own.extras)
 
         return play
 

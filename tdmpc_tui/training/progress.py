@@ -141,5 +141,9 @@ def eval_summary(status: Status) -> str:
 
 def _line(status: Status) -> str:
     pace = f"{status.speed:,.0f} steps/s  ETA {duration(status.eta)}"
-    parts = [f"step {status.env_step:,}/{status.steps:,}", headline(status.latest), pace]
+    parts = [
+        f"step {status.env_step:,}/{status.steps:,}",
+        headline(status.task, status.latest),
+        pace,
+    ]
     return "  ".join(filter(None, parts))

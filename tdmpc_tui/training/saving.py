@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 
 from ..agents.common.replay import ReplayBuffer
+from ..agents.common.state import part
 from ..agents.core import State
 from ..errors import RunError
 from ..runs import checkpoints
@@ -41,6 +42,13 @@ def load_weights(run: Run, which: str | int = "latest") -> tuple[State, int]:
     """Return a checkpoint's weights and env step."""
     weights, manifest = load_checkpoint(run, which)
     return weights, manifest.env_step
+
+
+def load_learner(run: Run, env_step: int) -> State:
+    """Return the state of the learner at a checkpoint, or at the newest if that one has gone."""
+    saved = checkpoints.choose(run, "latest")
+    checkpoint = next((each for each in saved if each.env_step == env_step), saved[0])
+    return part(from_bytes(checkpoint.read(LEARNER)), "agent.learner")
 
 
 class Saver:

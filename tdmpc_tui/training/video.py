@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..agents.core import Decision
 from ..envs import SimulationError
 from ..envs.vector import Episode
 from ..errors import InputError, RunError
+from ..inspection.recorder import Recorder
 from .evaluation import Evaluation, Evaluator
 
 MAX_FPS = 50
@@ -23,10 +23,14 @@ _ENCODING = [
 ]
 
 
+# From a shot, a number of episodes and a seed, the images of a video. It lists the episodes played.
+Film = Callable[["Shot", int, int, list[Episode]], Iterator[np.ndarray]]
+
+
 class Frame(NamedTuple):
     image: np.ndarray  # [height, width, 3]
+    episode: int
     env_step: int  # within the episode
-    source: str  # who chose the action, if the agent says
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,10 @@ class Shot:
     width: int = 640
     height: int = 480
     camera: str | None = None
-    max_fps: float = MAX_FPS
 
     def stride(self, evaluator: Evaluator) -> int:
-        """Return the env steps in a frame. A rate may be over `max_fps` by rounding."""
-        return math.ceil(0.999 / (evaluator.env.seconds_per_step * self.max_fps))
+        """Return the env steps in a frame. A rate may be over MAX_FPS by rounding."""
+        return math.ceil(0.999 / (evaluator.env.seconds_per_step * MAX_FPS))
 
     def fps(self, evaluator: Evaluator) -> float:
         return 1 / (evaluator.env.seconds_per_step * self.stride(evaluator))
@@ -53,26 +56,30 @@ class Shot:
 
 
 def frames(
-    evaluator: Evaluator, shot: Shot, episodes: int, seed: int, played: list[Episode]
+    evaluator: Evaluator,
+    shot: Shot,
+    episodes: int,
+    seed: int,
+    played: list[Episode],
+    recorder: Recorder | None = None,
 ) -> Iterator[Frame]:
     """Frames are taken between env steps, so that an action repeat does not make them jerk."""
-    env, stride, source = evaluator.env, shot.stride(evaluator), ""
+    env, stride = evaluator.env, shot.stride(evaluator)
     taken: list[Frame] = []
     count = 0
 
     def take() -> None:
         nonlocal count
         count += 1
-        taken.append(Frame(env.render(shot.width, shot.height, shot.camera), env.elapsed, source))
+        image = env.render(shot.width, shot.height, shot.camera)
+        taken.append(Frame(image, env.trial or 0, env.elapsed))
 
     env.enable_drawing()
     env.on_step = lambda: None if env.elapsed % stride else take()
     try:
-        for decision in evaluator.play(episodes, seed, 1, played):
+        for _ in evaluator.play(episodes, seed, 1, played, recorder):
             yield from taken
             taken.clear()
-            if Decision.SOURCE in decision.extras:
-                source = evaluator.config.agent.SOURCES[decision.extras[Decision.SOURCE][0]]
         if not count:  # every episode was shorter than a frame
             take()
         yield from taken
@@ -87,6 +94,7 @@ def record_video(
     episodes: int,
     seed: int,
     between_frames: Callable[[], None] = lambda: None,
+    film: Film | None = None,
 ) -> Evaluation:
     """Write H.264 in yuv420p, which every player takes. `path` appears only once it is whole."""
     import imageio.v2 as imageio
@@ -94,7 +102,8 @@ def record_video(
     shot.test(evaluator)
     draft = path.with_name(f".{path.stem[:100]}.partial.mp4")
     played: list[Episode] = []
-    written = 0
+    task, written = (shot, episodes, seed, played), 0
+    images = film(*task) if film else (frame.image for frame in frames(evaluator, *task))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.unlink(missing_ok=True)
@@ -114,8 +123,8 @@ def record_video(
         )
         # Its own `with` would leave the encoder running after an exception.
         with contextlib.closing(writer):
-            for frame in frames(evaluator, shot, episodes, seed, played):
-                writer.append_data(frame.image)
+            for image in images:
+                writer.append_data(image)
                 written += 1
                 between_frames()
         if _frames_in(draft) != written:

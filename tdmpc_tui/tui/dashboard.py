@@ -27,7 +27,7 @@ from .plots.chart import PlotOptions
 from .plots.plot import Plots
 from .runs.columns import COLUMNS
 from .runs.table import RunTable
-from .views import VIEWS, CompareView, MetricsView, Overview
+from .views import VIEWS, CompareView, MetricsView, Overview, RolloutView
 from .views.view import View
 from .views.welcome import Welcome
 from .workspace import Workspace
@@ -200,6 +200,9 @@ class Dashboard(Screen):
 
     @work
     async def action_swap_panel(self) -> None:
+        if isinstance(self.view, RolloutView):
+            self.view.toggle_pause()
+            return
         await self.action_view(VIEWS.index(Overview))
         assert isinstance(self.view, Overview)
         await self._attempt("swap a panel", self.view.swap_panel())
@@ -210,6 +213,8 @@ class Dashboard(Screen):
         self._caption.redraw()
 
     def action_cursor(self, stops: int) -> None:
+        if isinstance(self.view, RolloutView) and stops > 0:
+            self.view.step()
         for plots in self.view.query(Plots):
             self._show_view()  # a view that has just been opened may not have been drawn yet
             if span := plots.span():

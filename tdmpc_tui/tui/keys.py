@@ -46,11 +46,11 @@ SECTIONS = {
     ],
     "Plots": [
         Key("m", "choose_metric", "Filter or choose metrics"),
-        Key("p", "swap_panel", "Swap a panel of Curves"),
+        Key("p", "swap_panel", "Swap a panel; pause Watch"),
         Key("left_square_bracket", "turn_page(-1)", "Previous page of plots", shown_as="["),
         Key("right_square_bracket", "turn_page(1)", "Next page of plots", shown_as="]"),
         Key("comma", "cursor(-1)", "Cursor left", shown_as=","),
-        Key("full_stop", "cursor(1)", "Cursor right", shown_as="."),
+        Key("full_stop", "cursor(1)", "Cursor right; step Watch", shown_as="."),
         Key("less_than_sign", "cursor(-5)", "Cursor left, faster", shown_as="<"),
         Key("greater_than_sign", "cursor(5)", "Cursor right, faster", shown_as=">"),
         Key("s", "smooth", "Smooth more"),

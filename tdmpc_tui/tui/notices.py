@@ -47,6 +47,9 @@ def announce_changes(app: App, workspace: Workspace, before: Mapping[Run, Row]) 
     ]
     for row in stalled:
         announce(app, workspace, row.name, cautions(row)[0], "warning")
+    for old, row in changed:
+        for kind in row.status.health.keys() - old.status.health.keys() if old and row.live else ():
+            announce(app, workspace, row.name, row.status.health[kind], "warning")
     if stalled or any(row.status.state != "stopped" for row in ended):
         app.bell()  # tmux flags the window
 

@@ -139,8 +139,12 @@ async def test_evaluate_render_extend_and_watch_a_real_run(runs, finished):
         assert (finished.videos / "step-640.mp4").exists()
         await fill("r", "Extend tiny", "tiny finished")
         assert finished.status().env_step == 1280
-        await pilot.press("4")
-        await see(pilot, "▀▀▀", "chosen by", "1,280 steps")
+        await pilot.press("4", "p")
+        await see(pilot, "▀▀▀", "chosen by", "checkpoint 1,280", "step 0 ", "paused", "Plan ahead")
+        await pilot.press(".", ".")
+        await see(pilot, "episode 1  step 16 ", "predicted", "DDPG")
+        await pilot.press("p")
+        await see(pilot, "episode 2", gone="paused")
         (player,) = players()
         await pilot.press("1")
         await asyncio.to_thread(psutil.wait_procs, [player], 60)
@@ -157,3 +161,10 @@ def test_a_goal_task_has_no_reward_so_its_row_shows_its_evaluations(runs):
         0.25,
         evaluations,
     )
+
+
+@asynchronous
+async def test_a_health_finding_is_flagged_and_spelt_out(runs):
+    made_up_run(runs / "sick", health={"value": "The value has run [/away]. Try this."})
+    async with opened(runs) as pilot:
+        await see(pilot, "stopped!", "! The value has run [/away]. Try this.")

@@ -33,7 +33,8 @@ def _state(row: Row, width: int) -> Text:
     symbol, colour = STATES[state := status.shown_state]
     passing = state == "running" and status.phase not in ("", "training")
     word = status.phase if passing else state
-    return Text.assemble((f"{symbol} {word}", colour), ("≈" * bool(status.inexact), YELLOW))
+    flag = "!" if status.health else "≈" * bool(status.inexact)
+    return Text.assemble((f"{symbol} {word}", colour), (flag, f"bold {YELLOW}"))
 
 
 def _progress(row: Row, width: int) -> Text:

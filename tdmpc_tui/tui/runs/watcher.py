@@ -180,6 +180,7 @@ def cautions(row: Row) -> list[str]:
     status, found = row.status, []
     if status.shown_state == "stalled":
         found.append("Stalled: it has made no progress for long. Stopped twice, it ends unsaved.")
+    found += [f"! {finding}" for finding in status.health.values()]
     if status.eval_failed:
         episodes = counted(status.eval_failed, "episode")
         found.append(f"! {episodes} of the latest evaluation failed. Each counts what it earned.")

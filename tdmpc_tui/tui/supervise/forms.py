@@ -61,7 +61,11 @@ def evaluation_form(row: Row) -> Form:
 
 def video_form(row: Row) -> Form:
     config = row.run.config()
-    fields = [Field("episodes", "1"), *_acting_fields(config), Field("size", "640x480")]
+    fields = [Field("episodes", "1"), *_acting_fields(config)]
+    fields += [
+        Field("size", hint="640x480, or 1280x720 with the overlay"),
+        Field("overlay", hint="yes, to plot the agent's predictions beside the scene"),
+    ]
     title = f"Render {row.name} as an MP4"
     return Form(title, "Render", fields, partial(_plan, "render", row, config))
 
@@ -84,8 +88,10 @@ def _plan(command: str, row: Row, config: Config, values: Values) -> Plan:
     chosen = {name: values.get(name) or None for name in ("policy", "opponent")}
     acting = override_for_acting(config, named_overrides({}, episodes=episodes, **chosen))
     seed = values["seed"] and override(config, {"seed": parse_value(values["seed"])}).seed
-    words = options(**{**values, "episodes": acting.eval.episodes, "seed": seed})
-    words += ["--save"] * (command == "eval")
+    if (overlay := values.get("overlay", "").lower()) not in ("", "n", "no", "y", "yes"):
+        raise InputError("Overlay is yes or no.")
+    words = options(**{**values, "episodes": acting.eval.episodes, "seed": seed, "overlay": ""})
+    words += ["--save"] * (command == "eval") + ["--overlay"] * overlay.startswith("y")
     summary = (
         f"{counted(acting.eval.episodes, 'episode')} of the checkpoint at "
         f"{checkpoint.env_step:,} env steps."

@@ -1,44 +1,43 @@
-"""The latest checkpoint at play. A subprocess renders it, only while this view is open."""
+"""The latest checkpoint at play. A subprocess plays it on request, only while this view is open."""
 
 import asyncio
-import base64
 import contextlib
 import json
 import tempfile
 import time
-from collections import Counter, deque
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
-from typing import Any
 
-from rich.segment import Segment
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.strip import Strip
 
 from ...config.tasks import GOAL_TASKS
 from ...errors import RunError
-from ...formatting import printable
 from ...runs.checkpoints import list_checkpoints
 from ...runs.folder import Run
 from ..commands import TDMPC, cause, detached
-from ..lines import Lines
-from ..text import bar, counted, figure, hint, plain
-from ..theme import MUTED, RED, SERIES_COLOURS
-from .picture import picture
-from .view import View
+from ..text import hint
+from ..theme import RED
+from ..workspace import Workspace
+from .stage import Frame, Stage
+from .view import View, switch
 
-FRAME_SIZE = (160, 120)
+_SIZE, _SIZE_WITH_GOAL = "160x120", "192x96"
 _FPS, _EPISODES = 12, 100
-_MAX_ROWS, _SIDE_WIDTH = 45, 28
 _SETTLING_SECONDS = 0.4  # so that scrolling past a run does not load it
+_LONGEST_REPLY = 1 << 24
 
-Frame = dict[str, Any]
+# Carries out that many decisions. It gives None once all the episodes have been played.
+Player = Callable[[int], Awaitable[Frame | None]]
 
 
 class RolloutView(View):
     NAME = "Watch"
     ABOUT = "The latest checkpoint at play"
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._paused, self._steps_asked, self._woken = False, 0, asyncio.Event()
 
     def compose(self) -> ComposeResult:
         yield Stage()
@@ -60,7 +59,20 @@ class RolloutView(View):
         self.workers.cancel_node(self)
 
     def hints(self) -> list[Text]:
-        return [hint("f", "full screen"), hint("v", "save an MP4")]
+        pause = switch("p", "paused", True, "") if self._paused else hint("p", "pause")
+        return [pause, hint(".", "step"), hint("f", "full screen"), hint("v", "save an MP4")]
+
+    def toggle_pause(self) -> None:
+        self._wake(not self._paused, 0)
+
+    def step(self) -> None:
+        """Pause, or if it is paused already, carry out one decision."""
+        self._wake(True, self._steps_asked + self._paused)
+
+    def _wake(self, paused: bool, steps: int) -> None:
+        self._paused, self._steps_asked = paused, steps
+        self._woken.set()
+        self.post_message(self.Changed())
 
     async def _play(self, run: Run) -> None:
         stage = self.query_one(Stage)
@@ -75,103 +87,56 @@ class RolloutView(View):
         except RunError as error:
             stage.say(str(error), RED)
 
-    async def _play_checkpoint(self, run: Run, stage: "Stage") -> None:
+    async def _play_checkpoint(self, run: Run, stage: Stage) -> None:
         """Episode after episode, until one ends and there is a newer checkpoint."""
-        newest, episodes = list_checkpoints(run)[:1], 0
-        async with contextlib.aclosing(_frames(run, self.workspace.runs_folder)) as frames:
-            due = time.monotonic()
-            async for frame in frames:
-                if len(frame["returns"]) > episodes and list_checkpoints(run)[:1] != newest:
+        newest, size = list_checkpoints(run)[:1], _SIZE_WITH_GOAL if stage.has_goals else _SIZE
+        async with _player(run, size, self.workspace.runs_folder) as play:
+            count, due = 1, time.monotonic()
+            while frame := await play(count):
+                if (
+                    frame["episode"]
+                    and not frame["env_step"]
+                    and list_checkpoints(run)[:1] != newest
+                ):
                     return
-                episodes = len(frame["returns"])
                 stage.play(frame)
-                # Reading no faster than the simulated time holds the subprocess back as well.
-                due = max(due + 1 / frame["fps"], time.monotonic() + 0.01)
-                await asyncio.sleep(due - time.monotonic())
+                count = max(1, round(1 / (_FPS * frame["seconds"])))
+                if not self._paused:
+                    due = max(due + count * frame["seconds"], time.monotonic() + 0.01)
+                    await asyncio.sleep(due - time.monotonic())
+                while self._paused and not self._steps_asked:
+                    self._woken.clear()
+                    await self._woken.wait()
+                if self._paused:
+                    count, self._steps_asked = 1, self._steps_asked - 1
 
 
-async def _frames(run: Run, runs_folder: Path) -> AsyncGenerator[Frame]:
-    size = "x".join(map(str, FRAME_SIZE))
-    options = f"--size {size} --fps {_FPS} --episodes {_EPISODES} --device cpu".split()
+@contextlib.asynccontextmanager
+async def _player(run: Run, size: str, runs_folder: Path) -> AsyncIterator[Player]:
     with tempfile.TemporaryFile() as errors:
         process = await asyncio.create_subprocess_exec(
-            *(*TDMPC, "frames", str(run.path), *options),
+            *(*TDMPC, "frames", str(run.path), "--size", size, "--episodes", str(_EPISODES)),
             stdout=asyncio.subprocess.PIPE,
             stderr=errors,
-            limit=1 << 17,
-            **detached(runs_folder),
+            limit=_LONGEST_REPLY,
+            **detached(runs_folder) | {"stdin": asyncio.subprocess.PIPE},
         )
-        assert process.stdout
-        try:
+
+        async def play(decisions: int) -> Frame | None:
+            assert process.stdin
+            assert process.stdout
+            process.stdin.write(b"%d\n" % decisions)
             async for line in process.stdout:
                 with contextlib.suppress(ValueError):  # a simulator's C code may print too
-                    yield json.loads(line)
+                    if isinstance(reply := json.loads(line), dict):
+                        return reply
             if code := await process.wait():
                 raise RunError(cause(errors, code))
+            return None
+
+        try:
+            yield play
         finally:
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
             await process.communicate()
-
-
-class Stage(Lines):
-    """The picture, and beside it who is acting."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.sources: tuple[str, ...] = ()
-        self.has_goals = False  # then a return is 1 for a success
-        self.frame: Frame | None = None
-        self._message = Text()
-        self._choosers: deque[str] = deque(maxlen=_FPS * 20)
-
-    def say(self, message: str, colour: str = MUTED) -> None:
-        self.frame, self._message = None, Text(printable(message), colour)
-        self._choosers.clear()
-        self.redraw()
-
-    def play(self, frame: Frame) -> None:
-        self.frame = frame
-        if frame["source"] in self.sources:
-            self._choosers.append(frame["source"])
-        self.redraw()
-
-    def draw(self, width: int, height: int) -> list[Text | Strip]:
-        if self.frame is None:
-            wrapped = self._message.wrap(self.app.console, width, justify="center")
-            return [*[Text()] * ((height - len(wrapped)) // 2), *wrapped]
-        side = _SIDE_WIDTH + 2 if width >= 2 * _SIDE_WIDTH else 0
-        aspect = 2 * FRAME_SIZE[0] / FRAME_SIZE[1]  # a cell is twice as tall as it is wide
-        rows = max(1, min(height, _MAX_ROWS, int((width - side) / aspect)))
-        columns = max(1, min(width, int(rows * aspect)))
-        rgb = base64.b64decode(self.frame["rgb"])
-        image = picture(rgb, FRAME_SIZE, columns, rows, colour=not self.app.no_color)
-        margin = Strip([Segment(" " * ((width - columns - side) // 2))])
-        facts = [self.fitted(Text("  ") + line, side) for line in self._facts(self.frame)]
-        return [Strip.join([margin, line, *facts[y : y + 1]]) for y, line in enumerate(image)]
-
-    def _facts(self, frame: Frame) -> list[Text]:
-        returns = frame["returns"]
-        facts = {
-            "checkpoint": f"{frame['checkpoint']:,} steps",
-            "episode": f"{len(returns) + 1}, step {frame['env_step']:,}",
-        }
-        if self.has_goals:
-            facts["reached"] = f"{sum(returns):.0f} of {counted(len(returns), 'goal')}"
-        else:
-            facts["last return"] = figure(returns[-1] if returns else None)
-        lines = [Text.assemble((f"{name:12}", MUTED), fact) for name, fact in facts.items()]
-        if not self._choosers:
-            return lines
-        colours = dict(zip(self.sources, SERIES_COLOURS, strict=False))
-        acting, counts = self._choosers[-1], Counter(self._choosers)
-        chooser = plain(f" {acting} ", f"bold reverse {colours.get(acting, '')}")
-        lines += [Text(), Text.assemble((f"{'chosen by':12}", MUTED), chooser)]
-        recent = list(self._choosers)[-_SIDE_WIDTH:]
-        lines += [Text.assemble(*((name[0], colours.get(name, "")) for name in recent)), Text()]
-        lines.append(Text("share of recent frames", MUTED))
-        for name in filter(counts.get, self.sources):
-            share = counts[name] / len(self._choosers)
-            lines.append(Text.assemble(f"{name:8}", bar(share, 14, colours.get(name, ""))))
-            lines[-1].append(f"{share:5.0%}")
-        return lines

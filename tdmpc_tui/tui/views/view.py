@@ -76,21 +76,21 @@ class PlotView(View):
         start, end = options.window
         cursor = options.position(options.cursor or 0)
         pages = [
-            _switch("[]", "page", True, f"{plots.page + 1}/{plots.pages}")
+            switch("[]", "page", True, f"{plots.page + 1}/{plots.pages}")
             for plots in self.query(Plots)
             if plots.pages > 1
         ]
         return [
             *pages,
-            _switch(",.", "cursor", options.cursor is not None, cursor),
-            _switch("s", "smooth", options.smoothing != "off", options.smoothing),
-            _switch("l", "log", options.log),
-            _switch("t", "time", options.by_time),
-            _switch("+-", "zoom", options.zoomed, f"{1 / (end - start):.0f}x"),
+            switch(",.", "cursor", options.cursor is not None, cursor),
+            switch("s", "smooth", options.smoothing != "off", options.smoothing),
+            switch("l", "log", options.log),
+            switch("t", "time", options.by_time),
+            switch("+-", "zoom", options.zoomed, f"{1 / (end - start):.0f}x"),
         ]
 
 
-def _switch(key: str, name: str, on: bool, setting: str = "on") -> Text:
+def switch(key: str, name: str, on: bool, setting: str = "on") -> Text:
     if not on:
         return hint(key, name)
-    return Text.assemble((key, "bold"), f" {name} {setting}", style=YELLOW)
+    return Text.assemble((key, "bold"), f" {name} {setting}".rstrip(), style=YELLOW)

@@ -1,0 +1,163 @@
+"""Watch's screen: the picture, and beside it what the agent has in mind."""
+
+import base64
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from rich.text import Text
+from textual.strip import Strip
+
+from ...formatting import printable
+from ..lines import Lines
+from ..plots.chart import Chart, Line, PlotOptions
+from ..plots.drawing import Drawing
+from ..text import counted, figure, plain
+from ..theme import MUTED, SERIES_COLOURS
+from .actions import Reading, action_lines, history_chart, plan_chart
+from .picture import picture
+
+Frame = dict[str, Any]  # a reply of `tdmpc frames`
+
+_LEAST_PLOT, _LEAST_ACTIONS = 28, 22  # cells across
+_PICTURE_SHARE, _MAX_ROWS = 0.4, 45
+_LEAST_ROWS = 8  # of a plot under the actions
+_MOST_ACTUATORS = 3  # whose past is plotted
+_KEPT = 2000  # decisions
+
+
+class Stage(Lines):
+    def __init__(self) -> None:
+        super().__init__()
+        self.sources: tuple[str, ...] = ()
+        self.has_goals = False  # then there is no reward, and a return is 1 for a success
+        self.frame: Frame | None = None
+        self._message = Text()
+        self._past: list[Reading] = []  # of this episode
+
+    def say(self, message: str, colour: str = MUTED) -> None:
+        self.frame, self._message = None, Text(printable(message), colour)
+        self.redraw()
+
+    def play(self, frame: Frame) -> None:
+        self._past = [*self._past, *frame["done"]][-_KEPT:] if frame["env_step"] else []
+        self.frame = frame
+        self.redraw()
+
+    def draw(self, width: int, height: int) -> list[Text] | list[Strip]:
+        if self.frame is None:
+            wrapped = self._message.wrap(self.app.console, width, justify="center")
+            return [*[Text()] * ((height - len(wrapped)) // 2), *wrapped]
+        frame, rows = self.frame, height - 1
+        readings = [*self._past, *filter(None, [frame["next"]])]
+        charts = [] if self.has_goals else self._charts(readings)
+        charts *= width >= 2 * _LEAST_PLOT + _LEAST_ACTIONS - 2
+        beside = (_LEAST_PLOT * bool(charts) + _LEAST_ACTIONS) * (width >= 2 * _LEAST_ACTIONS)
+        left = min(width - beside, round(width * _PICTURE_SHARE) if charts else width)
+        columns = [self._pictures(frame, left, rows)]
+        rest = width - columns[0][0].cell_length - 1
+        if charts:
+            wide = min(rest - _LEAST_ACTIONS, round(rest * 0.6))
+            columns.append(_stacked(charts, wide, rows))
+            rest -= wide
+        if beside and readings:
+            columns.append(self._choice(readings, rest, rows))
+        columns.insert(1, [Strip.blank(1)] * rows)
+        body = [Strip.join(line) for line in zip(*(_filled(x, rows) for x in columns), strict=True)]
+        return [self.fitted(self._facts(frame), width), *body]
+
+    def _facts(self, frame: Frame) -> Text:
+        returns = frame["returns"]
+        facts = {
+            "checkpoint": f"{frame['checkpoint']:,}",
+            "episode": f"{frame['episode'] + 1}",
+            "step": f"{frame['env_step']:<5,}",
+        }
+        if self.has_goals:
+            facts["reached"] = f"{sum(returns):.0f} of {counted(len(returns), 'goal')}"
+        else:
+            facts["earned"] = f"{figure(sum(x['reward'] for x in self._past)):5}"
+            facts["last return"] = figure(returns[-1] if returns else None)
+        if frame["imagined"]:
+            facts["imagined"] = f"{frame['next']['depth']} ahead"
+        return Text("  ").join(Text.assemble((f"{k} ", MUTED), x) for k, x in facts.items())
+
+    def _pictures(self, frame: Frame, width: int, height: int) -> list[Strip]:
+        """The scene, and beside it what the model imagines, at one height."""
+        images = list(filter(None, (frame["scene"], frame["imagined"])))
+        aspects = [2 * x["size"][0] / x["size"][1] for x in images]  # a cell is 1 by 2
+        rows = max(1, min(height, _MAX_ROWS, int(width / sum(aspects))))
+        drawn = [
+            picture(
+                base64.b64decode(image["rgb"]),
+                tuple(image["size"]),
+                max(1, int(rows * aspect)),
+                rows,
+                colour=not self.app.no_color,
+            )
+            for image, aspect in zip(images, aspects, strict=True)
+        ]
+        return [Strip.join(line) for line in zip(*drawn, strict=True)]
+
+    def _charts(self, readings: list[Reading]) -> list[Chart]:
+        rewards = _lines(self._past, {"real": "reward", "predicted": "predicted_reward"})
+        offers = [x | x["q"] for x in readings]
+        names = {name: name for name in readings[-1]["q"]} if readings else {}
+        values = _lines(offers, names or {"": "value"}, self.sources)
+        charts = [Chart("Reward", rewards, when_empty="None yet.")]
+        return charts + [Chart("Q" if names else "Value", values)] * bool(values)
+
+    def _choice(self, readings: list[Reading], width: int, height: int) -> list[Strip]:
+        lines = self._choosers([x["source"] for x in readings if x["source"]], width - 1)
+        lines += action_lines(readings[-1], width - 1, height - len(lines))
+        strips = [self.fitted(Text(" ") + line, width) for line in lines[:height]]
+        charts = [plan_chart(readings[-1])] if "plan" in readings[-1] else []
+        if np.size(readings[-1]["action"]) <= _MOST_ACTUATORS and not readings[-1]["move"]:
+            charts.append(history_chart(readings))
+        charts = charts[: (height - len(strips)) // _LEAST_ROWS]
+        return strips + _stacked(charts[::-1], width, height - len(strips))
+
+    def _choosers(self, chosen: list[str], width: int) -> list[Text]:
+        """Who chooses now, who chose lately, and their shares of the episode."""
+        if not chosen:
+            return []
+        colours = dict(zip(self.sources, SERIES_COLOURS, strict=False))
+        now = plain(f" {chosen[-1]} ", f"bold reverse {colours.get(chosen[-1], '')}")
+        lines = [Text.assemble(("chosen by ", MUTED), now)]
+        if len(counts := Counter(chosen)) > 1:
+            lines.append(Text.assemble(*((x[0], colours.get(x, MUTED)) for x in chosen[-width:])))
+            shares = (
+                plain(f"{name} {counts[name] / len(chosen):.0%}", colour)
+                for name, colour in colours.items()
+                if counts[name]
+            )
+            lines.append(Text("  ").join(shares))
+        return lines + [Text()] * (3 - len(lines))
+
+
+def _lines(
+    readings: list[Reading], fields: dict[str, str], pens: tuple[str, ...] = ()
+) -> list[Line]:
+    """A line that is named after a source has that source's colour."""
+    steps = np.array([reading["env_step"] for reading in readings], float)
+    return [
+        Line(
+            label,
+            steps,
+            np.array([x[key] for x in readings]),
+            pen=pens.index(key) if key in pens else None,
+        )
+        for label, key in fields.items()
+        if readings and key in readings[0]
+    ]
+
+
+def _stacked(charts: list[Chart], width: int, height: int) -> list[Strip]:
+    heights = np.diff(np.linspace(0, height, len(charts) + 1).round().astype(int)).tolist()
+    drawn = (Drawing(x, PlotOptions(), width, h) for x, h in zip(charts, heights, strict=True))
+    return [strip for drawing in drawn for strip in drawing.strips]
+
+
+def _filled(strips: list[Strip], height: int) -> list[Strip]:
+    blank = Strip.blank(strips[0].cell_length if strips else 0)
+    return strips[:height] + [blank] * (height - len(strips))
