@@ -5,7 +5,8 @@ import logging
 import torch
 
 from ..agents.common.agent import Agent
-from ..agents.common.state import state_dict
+from ..agents.common.replay import ReplayBuffer
+from ..agents.common.state import state_dict, walk
 from ..runs.checkpoints import Experience
 from ..runs.status import Status
 from .probes import probe_for
@@ -37,11 +38,11 @@ class Health:
         agent, status = self._agent, self._status
         if agent.env_step // EVERY <= self._seen.env_step // EVERY or agent.config.REACHES_GOALS:
             return {}
-        self._note_rewards()
+        self._catch_up()
         metrics = self._measure() if agent.learner.updates else {}
         faults = {
             "reward": self._no_reward(),
-            "value": _value_out_of_bounds(metrics),
+            "value": _value_out_of_bounds(metrics, "value" in status.health),
             "saturation": _saturation(metrics),
         }
         status.health = {
@@ -54,10 +55,17 @@ class Health:
             self._told.add(kind)
         return {f"health/{name}": value for name, value in metrics.items()}
 
-    def _note_rewards(self) -> None:
+    def _catch_up(self) -> None:
+        """Note the rewards that are new since the last check, and at first any demonstrations'."""
         replay, seen = self._agent.replay, self._seen
-        count = replay.end - max(seen.rows, replay.start)
+        for _, node in walk(self._agent.learner) if not seen.rows else ():
+            if isinstance(node, ReplayBuffer) and node is not replay:
+                self._note_rewards(node, node.end)
+        self._note_rewards(replay, replay.end - max(seen.rows, replay.start))
         seen.rows, seen.env_step = replay.end, self._agent.env_step
+
+    def _note_rewards(self, replay: ReplayBuffer, count: int) -> None:
+        seen = self._seen
         if count <= 0 or not (acted := replay.newest("age", count) > 0).any():
             return
         seen.terminated |= bool(replay.newest("terminal", count).any())
@@ -109,11 +117,12 @@ class Health:
         return f"No reward has been found in {env_step:,} env steps{same}."
 
 
-def _value_out_of_bounds(metrics: dict[str, float]) -> str:
+def _value_out_of_bounds(metrics: dict[str, float], found_before: bool) -> str:
+    """Once it is found there is no margin, so that the finding does not come and go."""
     if "value_ceiling" not in metrics:
         return ""
     floor, ceiling = metrics["value_floor"], metrics["value_ceiling"]
-    margin = _VALUE_MARGIN * (ceiling - floor)
+    margin = _VALUE_MARGIN * (ceiling - floor) * (not found_before)
     if metrics["value_high"] > ceiling + margin:
         value, limit = metrics["value_high"], f"at most {ceiling:,.4g}"
     elif metrics["value_low"] < floor - margin:

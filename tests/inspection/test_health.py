@@ -31,7 +31,7 @@ def trained(toy, overrides=None, **options):
 
 
 def test_a_sound_run_is_left_alone_and_its_bound_survives_a_resume():
-    small = {"agent.replay.capacity": 60}
+    small = {"agent.replay.capacity": 60, "agent.warmup": 0, "agent.epsilon_period": 100}
     whole, cut = trained("Homing", small, name="whole"), trained("Homing", small | {"steps": 120})
     tdmpc_tui.resume(cut, steps=240)
     assert whole.status().health == {}
@@ -61,6 +61,13 @@ def test_a_finding_ends_with_its_cause():
     run = trained("Faulty", {"env.kwargs": {"after": 60, "reward": 3.0}, "steps": 160})
     assert "in 80 env steps: every decision has paid 1." in run.log_path.read_text()
     assert "reward" not in run.status().health
+
+
+def test_the_rewards_of_demonstrations_count():
+    teacher = trained("Faulty", {"env.kwargs.reward": 5.0, "steps": 40}, name="teacher")
+    demos, _ = tdmpc_tui.collect(teacher, "shown", episodes=1)
+    run = trained("Faulty", {"env.kwargs.reward": 0.0, "steps": 80}, demos=demos)
+    assert (run.status().health, evaluations(run, "health/value_ceiling")[80]) == ({}, 10)
 
 
 def test_a_constant_reward_is_a_signal_where_episodes_can_end():
