@@ -70,7 +70,7 @@ class IntrospectiveConfig(AgentConfig):
     """The two hidden layers of the Q network."""
     batch_size: Count = 128
     """Transitions in an update."""
-    demo_share: Annotated[Share, Field(lt=1)] = 0.5
+    demo_share: Annotated[Share, Field(lt=1)] = 0.25
     """With `--demos`, the share of each batch that is drawn from them."""
     learning_rate: Positive = 1e-3
     """Adam's, for the Q network."""

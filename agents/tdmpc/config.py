@@ -128,7 +128,8 @@ class LossConfig(Settings):
     """The weight, as a share of the mean Q, of a pull of the policy towards each slice's first
     action. It keeps the policy where the critics have data."""
     cloning: NonNegative = 1.0
-    """With `--demos`, the weight of that pull on their slices."""
+    """With `--demos`, the weight of a pull of the policy towards their actions. It is not scaled
+    by Q, so it fades as the critics learn."""
     latent_size: NonNegative = 0.0
     """The weight of a penalty on latents whose mean square is over 1. Without it they drift, and
     in a long run can drown out the action beside them."""
@@ -189,7 +190,7 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     one set of weights and one temperature suit every task."""
     batch_size: Count = 512
     """Slices in an update."""
-    demo_share: Annotated[Share, Field(lt=1)] = 0.5
+    demo_share: Annotated[Share, Field(lt=1)] = 0.25
     """With `--demos`, the share of each batch that is drawn from them."""
     shift: Annotated[int, Field(ge=0, le=32)] = 4
     """From pixels, each training slice is moved at random by up to this many."""

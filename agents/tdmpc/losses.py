@@ -158,8 +158,8 @@ def policy_loss(
     costs = costs.view(T, B)
     if config.loss.imitation or batch.shown:
         distances = (action[:B] - batch.action[0]).square().sum(-1)
-        cloning = config.loss.cloning * (torch.arange(B, device=noise.device) < batch.shown)
-        pull = (config.loss.imitation + cloning) * values.detach().abs().mean() * distances
+        cloning = (torch.arange(B, device=noise.device) < batch.shown).float() * config.loss.cloning
+        pull = (config.loss.imitation * values.detach().abs().mean() + cloning) * distances
         costs = costs + F.pad(pull[None], (0, 0, 0, T - 1))
     reached = torch.cat([batch.valid[:1], batch.valid])[:T]
     return (costs * (_decays(config, T, noise.device) * reached)).sum() / B

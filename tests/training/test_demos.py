@@ -101,6 +101,7 @@ def test_tdmpc_copies_what_is_shown_where_the_rewards_do_not_care():
     x = np.random.default_rng(0).uniform(-1, 1, (101, 1)).astype(np.float32)
     demos = write(Constant, x, -0.8 * np.sign(x[:-1]), [1.0] * 100)
     overrides = {"agent.seed_steps": 100, "agent.learning_rate": 0.01, "agent.batch_size": 32}
+    overrides |= {"agent.loss.cloning": 30.0, "agent.demo_share": 0.5}
     task = "gym:tests.toys:Constant-v0"
     run = tdmpc_tui.train(TINY, task=task, steps=110, overrides=overrides, demos=demos)
     policy = tdmpc_tui.load(run, policy="ddpg")

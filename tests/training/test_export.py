@@ -29,7 +29,9 @@ def assert_plays_alike(run, path, **choice):
         policy.reset()
         (observation, info), over = env.reset(seed=seed), False
         while not over:
-            given = info | {"observation": observation}
+            given = info | (
+                observation if isinstance(observation, dict) else {"observation": observation}
+            )
             feed = {name: np.array([given[name]] * 3) for name in names}
             action = session.run(["action"], feed)[0][2]
             np.testing.assert_allclose(action, policy(observation, info), atol=1e-4)
@@ -82,11 +84,16 @@ def test_actions_are_mapped_as_in_training_and_back(space):
 
 def test_ddpg_needs_only_the_observation_and_holds_the_normalisation():
     overrides = SHORT | {"env.action_repeat": 1}
-    task = "gym:tests.envs.tasks:Pressure-v0"
+
+    def task():  # its key is also the name of a node in the graph
+        env = gymnasium.make("tests.envs.tasks:Pressure-v0", disable_env_checker=True)
+        keyed = Dict(tanh=env.observation_space)
+        return gymnasium.wrappers.TransformObservation(env, lambda x: {"tanh": x}, keyed)
+
     run = tdmpc_tui.train(TINY, task=task, steps=100, overrides=overrides)
     result = invoke("export", run.path, "-o", "out/policy.onnx", "--policy", "ddpg", "--json")
     told = json.loads(result.stdout)
-    assert told["inputs"] == {"observation": {"shape": [1], "dtype": "float32"}}
+    assert told["inputs"] == {"tanh": {"shape": [1], "dtype": "float32"}}
     assert_plays_alike(run, told["path"], policy="ddpg", overrides={"runtime.precision": "fp32"})
 
 

@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from onnx_ir.passes.common import ClearMetadataAndDocStringPass, DeduplicateHashedInitializersPass
+from onnx_ir.passes.common import (
+    ClearMetadataAndDocStringPass,
+    DeduplicateHashedInitializersPass,
+    NameFixPass,
+)
 
 from ...errors import RunError
 from ...runs.files import replace, write_error
@@ -77,6 +81,7 @@ def _to_onnx(graph: PolicyGraph, labels: dict[str, str]) -> bytes:
         raise RunError(f"The policy cannot be converted to ONNX: {cause:.300}") from error
     assert program is not None
     DeduplicateHashedInitializersPass()(program.model)  # each use of a weight has its own copy
+    NameFixPass()(program.model)  # a key such as `view` is also the name of a node
     ClearMetadataAndDocStringPass()(program.model)  # each node's traceback names local paths
     program.model.metadata_props.update(labels)
     return program.model_proto.SerializeToString()
