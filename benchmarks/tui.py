@@ -113,13 +113,14 @@ def main(scratch: Path) -> None:
         }
         for label, size in SIZES.items()
     }
-    options = "--preset", "cartpole-swingup", "--steps", "1M", "--threads", 1
+    options = "--preset", "cartpole-swingup", "--steps", "100M", "--threads", 1
     trainer = start("train", *options, "--run-dir", sweep / "live", stdout=subprocess.DEVNULL)
     try:
         log = sweep / "live" / "metrics.jsonl"
         wait_for(lambda: log.exists() and "train/return" in log.read_text(), 600)
         for label, size in SIZES.items():
             figures = rows[label] | following(sweep, size)
+            assert trainer.poll() is None, "the run that was to be followed has ended"
             ledger.append("tui", [{"size": label} | {k: round(x, 2) for k, x in figures.items()}])
     finally:
         trainer.terminate()

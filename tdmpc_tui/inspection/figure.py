@@ -21,8 +21,8 @@ _FILM_FRAMES = 8
 
 
 @contextlib.contextmanager
-def styled(settings: dict[Any, Any] | None = None) -> Iterator[None]:
-    ours: dict[Any, Any] = RC | {"font.size": 9, "lines.linewidth": 1.1} | (settings or {})
+def styled() -> Iterator[None]:
+    ours: dict[Any, Any] = RC | {"font.size": 9, "lines.linewidth": 1.1, "axes.axisbelow": True}
     with matplotlib.rc_context(ours), warnings.catch_warnings(action="ignore"):
         yield
 

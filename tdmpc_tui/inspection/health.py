@@ -20,7 +20,8 @@ _VALUE_MARGIN = 0.1  # a share of the range that the rewards allow
 _TAILS = 0.1, 0.9  # no state's value can pass the bounds, but a few may stray by chance
 _AT_LIMIT = 0.99
 _SATURATED = 0.9
-_PATIENCE = 0.1  # the share of the budget in which it is no news to have found no reward
+# Finding no reward is no news within this share of the budget, or this many env steps.
+_PATIENCE, LEAST_WAIT = 0.2, 10_000
 
 
 class Health:
@@ -109,9 +110,9 @@ class Health:
     def _no_reward(self) -> str:
         """A constant reward teaches something only if episodes can be cut short or drawn out."""
         seen, env_step = self._seen, self._agent.env_step
-        early = env_step < max(_PATIENCE * self._status.steps, 2 * self._agent.config.seed_steps)
+        wait = max(_PATIENCE * self._status.steps, 2 * self._agent.config.seed_steps, LEAST_WAIT)
         low, high = seen.ranges.get("reward", (0, 0))
-        if early or low != high or (high and seen.terminated):
+        if env_step < wait or low != high or (high and seen.terminated):
             return ""
         same = f": every decision has paid {high:.3g}" * bool(high)
         return f"No reward has been found in {env_step:,} env steps{same}."

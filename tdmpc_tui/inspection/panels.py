@@ -14,7 +14,7 @@ from .readings import OPPONENT
 
 BLUE, RED, GREEN, PINK, YELLOW, SKY, _, GREY = COLOURS
 _MOST_MOVES = 12  # beyond which visits are shown by rank
-_MOST_FEATURES, _MOST_ACTUATORS = 4, 2  # that are drawn as lines
+_MOST_LINES, _MOST_ACTUATORS = 4, 2
 _TRUSTED = 0.1  # the most weight that the last value may have in a return that is drawn solid
 
 Plot = Callable[[Axes, Hindsight], None]
@@ -45,7 +45,7 @@ def _reward(axes: Axes, episode: Hindsight) -> None:
 
 def _reward_by_depth(axes: Axes, episode: Hindsight) -> None:
     if _known(errors := episode.reward_errors()):
-        _over_depth(axes, "Reward's mean error", {"": (errors, BLUE)})
+        _over_depth(axes, "Reward's mean error", {BLUE: errors})
     else:
         axes.set_axis_off()
 
@@ -57,7 +57,7 @@ def _value(axes: Axes, episode: Hindsight) -> None:
         _line(axes, episode, real, "return that followed", None)
     if guessed.any():
         rest = np.where(np.append(guessed[1:], True), episode.returns, np.nan)
-        axes.plot(episode.steps, rest, ":", color=GREY, label="leaning on the last value", lw=1.8)
+        axes.plot(episode.steps, rest, ":", color=GREY, label="return, leaning on the last value", lw=1.8)
     _line(axes, episode, episode.values, "value", BLUE)
     _head(axes, "Value")
 
@@ -65,8 +65,9 @@ def _value(axes: Axes, episode: Hindsight) -> None:
 def _value_against_return(axes: Axes, episode: Hindsight) -> None:
     colours = np.where(episode.borrowed > _TRUSTED, GREY, BLUE)
     axes.scatter(episode.returns, episode.values, 8, colours, linewidths=0, zorder=3)
-    middle = float(episode.returns.mean())
-    axes.axline((middle, middle), slope=1, color=GREY, linewidth=0.8)
+    both = np.append(episode.returns, episode.values)
+    axes.plot(*[(both.min(), both.max())] * 2, color=GREY, linewidth=0.8)
+    axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.set_xlabel("return")
     _head(axes, "Value against return")
 
@@ -81,21 +82,19 @@ def _model_error(axes: Axes, episode: Hindsight) -> None:
 
 def _model_error_by_depth(axes: Axes, episode: Hindsight) -> None:
     unchanged, errors = by_depth(episode.errors_of_no_change), by_depth(episode.errors)
-    _over_depth(
-        axes, "Mean squared error", {"no change": (unchanged, GREY), "model": (errors, BLUE)}
-    )
+    _over_depth(axes, "Mean squared error", {GREY: unchanged, BLUE: errors})
 
 
 def _spread(axes: Axes, episode: Hindsight) -> None:
     spread = episode.column("spread").mean(2)  # [T, H]
     for k, colour in {spread.shape[1] - 1: RED, 0: BLUE}.items():
         _line(axes, episode, spread[:, k], f"action {k + 1} of the plan", colour)
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(0, 1.2 * spread.max() or None)
     _head(axes, "Planner's spread")
 
 
 def _spread_by_depth(axes: Axes, episode: Hindsight) -> None:
-    _over_depth(axes, "Mean spread", {"": (episode.column("spread").mean((0, 2)), BLUE)})
+    _over_depth(axes, "Mean spread", {BLUE: episode.column("spread").mean((0, 2))})
 
 
 def _choices(axes: Axes, episode: Hindsight) -> None:
@@ -164,12 +163,25 @@ def _visits_by_rank(axes: Axes, episode: Hindsight) -> None:
     _head(axes, "Mean share of the visits")
 
 
+def _action_values(axes: Axes, episode: Hindsight) -> None:
+    """Less their mean, since they differ by far less than they vary."""
+    moves = sorted(_valued_moves(episode))
+    table = np.array([[x.action_values.get(m, np.nan) for m in moves] for x in episode.readings])
+    for move, values, colour in zip(moves, table.T - np.nanmean(table, 1), COLOURS, strict=False):
+        _line(axes, episode, values, f"action {move}", colour)
+    _head(axes, "Each action's advantage")
+
+
+def _valued_moves(episode: Hindsight) -> set[str]:
+    return {move for x in episode.readings if x.move for move in x.action_values}
+
+
 def _imagined_state(axes: Axes, episode: Hindsight) -> None:
     """The features that move most. A dashed line breaks off where the model looks again."""
     real, imagined = episode.column("real"), episode.column("imagined")
     looks = np.flatnonzero(episode.column("depth") == 0)[1:]
     steps, imagined = (np.insert(x, looks, np.nan, 0) for x in (episode.steps, imagined))
-    for feature, colour in zip(np.argsort(-real.std(0))[:_MOST_FEATURES], COLOURS, strict=False):
+    for feature, colour in zip(np.argsort(-real.std(0))[:_MOST_LINES], COLOURS, strict=False):
         axes.plot(episode.steps, real[:, feature], color=colour, label=f"feature {feature}")
         axes.plot(steps, imagined[:, feature], "--", color=colour)
     _head(axes, "State: real, and imagined (dashed)")
@@ -204,15 +216,13 @@ def _heat(
     axes.grid(False)
 
 
-def _over_depth(axes: Axes, title: str, curves: dict[str, tuple[np.ndarray, str]]) -> None:
-    for label, (y, colour) in curves.items():
-        axes.plot(np.arange(len(y)) + 1, y, ".-", color=colour, label=label)
+def _over_depth(axes: Axes, title: str, curves: dict[str, np.ndarray]) -> None:
+    for colour, y in curves.items():
+        axes.plot(np.arange(len(y)) + 1, y, ".-", color=colour)
     axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set_xlabel("decisions ahead")
     axes.set_title(title, loc="left", weight="bold")
-    if len(curves) > 1:
-        axes.legend(fontsize="small")
 
 
 def _head(axes: Axes, title: str) -> None:
@@ -236,6 +246,7 @@ _ROWS = (
     Row(lambda x: not x.probe.config.REACHES_GOALS, _reward, _reward_by_depth),
     Row(lambda x: _known(x.values), _value, _value_against_return),
     Row(lambda x: x.readings[0].visits, _visits, _visits_by_rank),
+    Row(lambda x: 0 < len(_valued_moves(x)) <= _MOST_LINES, _action_values),
     Row(lambda x: np.ndim(x.readings[0].imagined) == 1, _imagined_state),
     Row(lambda x: _known(x.errors), _model_error, _model_error_by_depth),
     Row(lambda x: x.readings[0].spread is not None, _spread, _spread_by_depth),

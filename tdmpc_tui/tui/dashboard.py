@@ -112,7 +112,7 @@ class Dashboard(Screen):
         lower_half = split or self._full_screen or not any_runs
         self.table.display = any_runs and not self._full_screen
         wanted = 1 + max(1, min(len(self.table.listed), int(height * _TABLE_SHARE)))
-        self.table.styles.height = wanted if split else "1fr"
+        self.table.styles.height = wanted if split and self._can_show(self.view) else "1fr"
         self._summary.display = split or not lower_half
         self._tabs.display = split
         self._welcome.display = not any_runs and self.view.NEEDS_RUN

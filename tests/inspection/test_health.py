@@ -20,6 +20,7 @@ QUICK |= {"eval": {"every": 0, "episodes": 1}, "agent.bonus": "none", "agent.dis
 @pytest.fixture(autouse=True)
 def _often(monkeypatch):
     monkeypatch.setattr(health, "EVERY", 40)
+    monkeypatch.setattr(health, "LEAST_WAIT", 0)
 
 
 def trained(toy, overrides=None, **options):

@@ -60,7 +60,7 @@ def _line(series: Series, record: Record, axis: Axis, pen: int, task: str) -> Li
         before = early_x < x.min(initial=np.inf)
         x, y = np.append(early_x[before], x), np.append(early_y[before], y)
     label = series.label + " so far" * (series.tag not in record.curves)
-    share = is_success(series.tag, task)
+    share = is_success(series.tag, task) or series.tag.endswith("_rate")
     return Line(label.strip(), x, 1 - y if series.complement else y, pen=pen, share=share)
 
 
