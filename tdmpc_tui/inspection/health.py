@@ -90,7 +90,6 @@ class Health:
             metrics = {"value_low": low, "value_high": high, **self._bounds()}
         if actions is not None:
             metrics["saturation"] = float((actions.abs() > _AT_LIMIT).float().mean())
-            metrics["stuck"] = float((actions.mean(0).abs() > 0.9).float().mean())
         return metrics
 
     def _bounds(self) -> dict[str, float]:

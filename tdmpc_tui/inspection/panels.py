@@ -57,7 +57,9 @@ def _value(axes: Axes, episode: Hindsight) -> None:
         _line(axes, episode, real, "return that followed", None)
     if guessed.any():
         rest = np.where(np.append(guessed[1:], True), episode.returns, np.nan)
-        axes.plot(episode.steps, rest, ":", color=GREY, label="return, leaning on the last value", lw=1.8)
+        axes.plot(
+            episode.steps, rest, ":", color=GREY, label="return, leaning on the last value", lw=1.8
+        )
     _line(axes, episode, episode.values, "value", BLUE)
     _head(axes, "Value")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from rich.text import Text
 from textual.app import ComposeResult
 
-from ...config.tasks import GOAL_TASKS
+from ...config.tasks import GOAL_TASKS, is_game
 from ...errors import RunError
 from ...runs.checkpoints import list_checkpoints
 from ...runs.folder import Run
@@ -80,6 +80,7 @@ class RolloutView(View):
         await asyncio.sleep(_SETTLING_SECONDS)
         config = self.workspace.record(run).config
         stage.has_goals = bool(config and config.task in GOAL_TASKS)
+        stage.is_game = bool(config and is_game(config.task))
         stage.sources = config.agent.SOURCES if config else ()
         try:
             while True:

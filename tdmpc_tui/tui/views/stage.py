@@ -1,7 +1,6 @@
 """Watch's screen: the picture, and beside it what the agent has in mind."""
 
 import base64
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,8 @@ from .picture import picture
 Frame = dict[str, Any]  # a reply of `tdmpc frames`
 
 _LEAST_PLOT, _LEAST_ACTIONS = 28, 22  # cells across
-_PICTURE_SHARE, _MAX_ROWS = 0.4, 45
+_PICTURE_SHARE, _SHARE_ALONE = 0.4, 0.75  # of the width, with plots and without
+_MAX_ROWS = 45
 _LEAST_ROWS = 8  # of a plot under the actions
 _MOST_ACTUATORS = 3  # whose past is plotted
 _KEPT = 2000  # decisions
@@ -31,6 +31,7 @@ class Stage(Lines):
         super().__init__()
         self.sources: tuple[str, ...] = ()
         self.has_goals = False  # then there is no reward, and a return is 1 for a success
+        self.is_game = False
         self.frame: Frame | None = None
         self._message = Text()
         self._past: list[Reading] = []  # of this episode
@@ -53,7 +54,11 @@ class Stage(Lines):
         charts = [] if self.has_goals else self._charts(readings)
         charts *= width >= 2 * _LEAST_PLOT + _LEAST_ACTIONS - 2
         beside = (_LEAST_PLOT * bool(charts) + _LEAST_ACTIONS) * (width >= 2 * _LEAST_ACTIONS)
-        left = min(width - beside, round(width * _PICTURE_SHARE) if charts else width)
+        left = (
+            width
+            if not beside
+            else min(width - beside, round(width * (_PICTURE_SHARE if charts else _SHARE_ALONE)))
+        )
         columns = [self._pictures(frame, left, rows)]
         rest = width - columns[0][0].cell_length - 1
         if charts:
@@ -78,15 +83,15 @@ class Stage(Lines):
         else:
             facts["earned"] = f"{figure(sum(x['reward'] for x in self._past)):5}"
             facts["last return"] = figure(returns[-1] if returns else None)
-        if frame["imagined"]:
-            facts["imagined"] = f"{frame['next']['depth']} ahead"
         return Text("  ").join(Text.assemble((f"{k} ", MUTED), x) for k, x in facts.items())
 
     def _pictures(self, frame: Frame, width: int, height: int) -> list[Strip]:
         """The scene, and beside it what the model imagines, at one height."""
         images = list(filter(None, (frame["scene"], frame["imagined"])))
         aspects = [2 * x["size"][0] / x["size"][1] for x in images]  # a cell is 1 by 2
-        rows = max(1, min(height, _MAX_ROWS, int(width / sum(aspects))))
+        names = ["now", "goal"] * self.has_goals
+        names += [f"imagined, {frame['next']['depth']} ahead"] if frame["imagined"] else []
+        rows = max(1, min(height - self.has_goals, _MAX_ROWS, int(width / sum(aspects))))
         drawn = [
             picture(
                 base64.b64decode(image["rgb"]),
@@ -97,18 +102,22 @@ class Stage(Lines):
             )
             for image, aspect in zip(images, aspects, strict=True)
         ]
-        return [Strip.join(line) for line in zip(*drawn, strict=True)]
+        strips = [Strip.join(line) for line in zip(*drawn, strict=True)]
+        across = strips[0].cell_length
+        caption = Text("".join(name.center(across // len(names)) for name in names), MUTED)
+        return [*strips, self.fitted(caption, across)]
 
     def _charts(self, readings: list[Reading]) -> list[Chart]:
         rewards = _lines(self._past, {"real": "reward", "predicted": "predicted_reward"})
         offers = [x | x["q"] for x in readings]
         names = {name: name for name in readings[-1]["q"]} if readings else {}
         values = _lines(offers, names or {"": "value"}, self.sources)
-        charts = [Chart("Reward", rewards, when_empty="None yet.")]
-        return charts + [Chart("Q" if names else "Value", values)] * bool(values)
+        limits = (-1, 1) if self.is_game else None
+        charts = [Chart("Reward", rewards, limits=limits, when_empty="None yet.")]
+        return charts + [Chart("Q" if names else "Value", values, limits=limits)] * bool(values)
 
     def _choice(self, readings: list[Reading], width: int, height: int) -> list[Strip]:
-        lines = self._choosers([x["source"] for x in readings if x["source"]], width - 1)
+        lines = self._choosers(readings, width - 1)
         lines += action_lines(readings[-1], width - 1, height - len(lines))
         strips = [self.fitted(Text(" ") + line, width) for line in lines[:height]]
         charts = [plan_chart(readings[-1])] if "plan" in readings[-1] else []
@@ -117,22 +126,21 @@ class Stage(Lines):
         charts = charts[: (height - len(strips)) // _LEAST_ROWS]
         return strips + _stacked(charts[::-1], width, height - len(strips))
 
-    def _choosers(self, chosen: list[str], width: int) -> list[Text]:
-        """Who chooses now, who chose lately, and their shares of the episode."""
-        if not chosen:
+    def _choosers(self, readings: list[Reading], width: int) -> list[Text]:
+        """Who chooses now and, where several offer actions, who chose lately and how often."""
+        chosen, colours = (
+            [x["source"] for x in readings],
+            dict(zip(self.sources, SERIES_COLOURS, strict=False)),
+        )
+        if not chosen[-1]:
             return []
-        colours = dict(zip(self.sources, SERIES_COLOURS, strict=False))
         now = plain(f" {chosen[-1]} ", f"bold reverse {colours.get(chosen[-1], '')}")
         lines = [Text.assemble(("chosen by ", MUTED), now)]
-        if len(counts := Counter(chosen)) > 1:
-            lines.append(Text.assemble(*((x[0], colours.get(x, MUTED)) for x in chosen[-width:])))
-            shares = (
-                plain(f"{name} {counts[name] / len(chosen):.0%}", colour)
-                for name, colour in colours.items()
-                if counts[name]
-            )
+        if len(offers := readings[-1]["q"]) > 1:
+            shares = (plain(f"{x} {chosen.count(x) / len(chosen):.0%}", colours[x]) for x in offers)
+            lines.append(Text.assemble(*((x[0], colours[x]) for x in chosen[-width:])))
             lines.append(Text("  ").join(shares))
-        return lines + [Text()] * (3 - len(lines))
+        return lines
 
 
 def _lines(
