@@ -9,7 +9,7 @@ import numpy as np
 from ..runs.folder import Run
 from ..runs.metrics import Curve, MetricsReader
 from ..runs.status import Status
-from .curves import Group, Trace, one_per_seed
+from .curves import RETURN, Group, Trace, one_per_seed
 from .grouping import Experiment, Experiments, group_runs
 
 _FAILED = "eval/failed_episodes"
@@ -55,6 +55,9 @@ class CurveReader:
             yield f"has damage in {self._run.metrics_path.name}, line {lines}, which is left out"
         if curve.values and not np.isfinite(curve.values[-1]):
             yield f"logged {curve.values[-1]} at step {curve.steps[-1]:,.0f}, which is left out"
+        scored = self._metric == RETURN and status.state == "finished"
+        if scored and curve.steps and curve.steps[-1] < status.env_step:  # it always ends with one
+            yield f"finished at {status.env_step:,} env steps, but its last evaluation is missing"
         if failed := sum(self._metrics.curves.get(_FAILED, Curve()).values):
             yield f"had {failed:,.0f} evaluation episodes fail, which count with what they earned"
         if status.inexact:

@@ -52,10 +52,12 @@ class Trainer:
         with check_shapes("--init-from needs the same networks, but"):
             self.agent.load_weights(weights)
 
+    @torch.enable_grad()  # the task or the caller may have turned it off
     def warm_up(self) -> None:
         self.agent.warm_up()
         self.runtime = self.runtime.model_copy(update={"compile": self.accelerator.compile})
 
+    @torch.enable_grad()
     def update(self) -> None:
         self.agent.update()
         self.updates += 1

@@ -134,6 +134,14 @@ def test_a_converted_or_damaged_log_is_read_rightly_or_named(runs, spoil, score,
     assert any("metrics.jsonl, line 2" in note for note in found["notes"]) == named
 
 
+def test_a_log_that_has_lost_its_last_lines_is_named(finished):
+    assert not report(finished.path)["notes"]
+    lines = finished.metrics_path.read_text().splitlines(keepends=True)
+    finished.metrics_path.write_text("".join(lines[:-1]))
+    (note,) = report(finished.path)["notes"]
+    assert "finished at 640 env steps, but its last evaluation is missing" in note
+
+
 @pytest.mark.usefixtures("figures")
 def test_success_failed_episodes_and_inexact_resumes_are_reported_and_exported(runs):
     for seed, rate in enumerate((0.9, 1.0)):

@@ -1,4 +1,4 @@
-"""A program that calls the Python API gets torch's settings back."""
+"""A program that calls the Python API keeps its own settings of torch."""
 
 import pytest
 import torch
@@ -7,6 +7,7 @@ import tdmpc_tui
 from tdmpc_tui.training.runtime import restoring_process
 
 from ..runs.tasks import At, train
+from ..support import assert_same_run
 
 
 @pytest.fixture(autouse=True)
@@ -40,3 +41,9 @@ def test_tf32_comes_back_by_whichever_of_torchs_names_it_was_set():
     with restoring_process():
         cudnn.allow_tf32 = False
     assert (cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision) == ("tf32", "ieee")
+
+
+def test_a_task_or_a_caller_may_have_turned_gradients_off():
+    with torch.no_grad():
+        run = train()
+    assert_same_run(run, train())

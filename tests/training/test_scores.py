@@ -66,3 +66,13 @@ def test_success_chooses_the_best_and_return_breaks_ties_and_step_0_takes_no_par
 def test_step_0_is_evaluated_once_and_only_for_a_curve(every, steps):
     run = tdmpc_tui.resume(train(overrides={"eval.every": every}))
     assert [line["env_step"] for line in logged(run) if "eval/return" in line] == steps
+
+
+def test_a_logged_loss_is_the_mean_since_the_line_before():
+    def losses(every):
+        settings = {"agent.seed_steps": 0, "agent.updates_per_decision": 1, "log.every": every}
+        return evaluations(train(overrides=settings), "loss/value")
+
+    often, seldom = losses(20), losses(40)
+    assert often[60] != pytest.approx(often[80], rel=1e-3)
+    assert seldom[80] == pytest.approx((often[60] + often[80]) / 2, rel=1e-5)
