@@ -7,7 +7,7 @@ import pytest
 
 import tdmpc_tui
 from tdmpc_tui import InputError
-from tdmpc_tui.analysis.grouping import group_runs
+from tdmpc_tui.analysis.grouping import Experiment, group_runs
 from tdmpc_tui.config.resolve import differences, resolve, to_toml, with_history
 from tdmpc_tui.config.sweeps import Point
 from tdmpc_tui.runs.control import prune
@@ -21,7 +21,7 @@ from .tasks import QUICK, name, train
 
 
 def groups(folder):
-    configs = {run: run.config() for run in runs_under(folder)}
+    configs = {run: Experiment(run.config()) for run in runs_under(folder)}
     return sorted(sorted(run.name for run in group.runs) for group in group_runs(configs))
 
 
