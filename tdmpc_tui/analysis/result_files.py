@@ -77,7 +77,7 @@ def _read_monitor(path: Path, metric: str, known: Collection[str]) -> Group:
         times = np.add(sheet.numbers("time"), start - min(starts))
         lengths = sheet.numbers("length", whole=True)
         for row in np.flatnonzero(np.isnan(times + lengths)):
-            raise sheet.fault(row, "the episode has no length or time.")
+            raise sheet.fault(int(row), "the episode has no length or time.")
         episodes.append(np.array([times, lengths, sheet.numbers("return"), success]))
     table = np.concatenate(episodes, axis=1)
     seconds, length, returns, won = table[:, table[0].argsort(kind="stable")]

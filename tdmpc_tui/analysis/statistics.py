@@ -91,7 +91,7 @@ def central_interval(estimates: Array) -> Array:
 
 def _student(centre: ArrayLike, variance: ArrayLike, freedom: float) -> Array:
     margin = _t_quantile(float(freedom)) * np.sqrt(variance)
-    return np.array([centre - margin, centre + margin])
+    return np.array([np.subtract(centre, margin), np.add(centre, margin)])
 
 
 @lru_cache(maxsize=256)

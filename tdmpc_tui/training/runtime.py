@@ -5,6 +5,7 @@ import ctypes
 import os
 import platform
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 
@@ -66,7 +67,8 @@ def activate(runtime: Runtime, config: Config) -> Accelerator:
 @contextlib.contextmanager
 def restoring_process() -> Iterator[None]:
     """Undo what `activate` does meanwhile, for the sake of a program that calls the Python API."""
-    cudnn, threads = torch.backends.cudnn, torch.get_num_threads()
+    cudnn: Any = torch.backends.cudnn
+    threads = torch.get_num_threads()
     # Reading `allow_tf32` raises in a program that has set these two apart.
     conv, rnn = cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision
     card = torch.cuda.current_device() if torch.cuda.is_initialized() else 0

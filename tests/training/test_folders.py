@@ -48,7 +48,7 @@ def test_init_from_starts_with_the_weights_and_outlives_their_run(finished):
     donated = saved_tensors(finished)[WEIGHTS]
     run = tdmpc_tui.train(TINY, seed=2, steps=16, init_from="tiny")
     shutil.rmtree(finished.path)
-    name = "actor.net.layers.0.weight"
+    name = "actor.weights.net.layers.0.weight"
     assert torch.equal(saved_tensors(run)[WEIGHTS][name], donated[name])
     with pytest.raises(InputError, match="same networks"):
         tdmpc_tui.train("fish-swim", init_from=run)
