@@ -18,8 +18,9 @@ _LINES = 28  # of the caption's text would fill the height
 
 
 def scene_size(width: int, height: int) -> tuple[int, int]:
-    """Return the room that the plots leave for the task's own picture."""
-    return width - round(width * _PLOTS_SHARE), height
+    """Return the size of the task's own picture. Any narrower than 4:3, it would lose its sides."""
+    left = width - round(width * _PLOTS_SHARE)
+    return left, min(height, left * 3 // 4)
 
 
 class Overlay:
@@ -44,7 +45,7 @@ class Overlay:
         """`scene` shows what the decision that was made before `env_step` led to."""
         episode, image = self._episode, self._background.copy()
         t = max(0, int(np.searchsorted(episode.steps, env_step)) - 1)
-        image.paste(scene)
+        image.paste(scene, (0, (image.height - scene.height) // 2))
         draw, reading = ImageDraw.Draw(image), episode.readings[t]
         for axes in self._column:
             x = self._left + axes.transData.transform((reading.env_step, 0))[0]
