@@ -14,7 +14,7 @@ from .readings import Reading
 _PLOTS_SHARE = 0.5  # of the width
 _MOST_ROWS = 5
 _LEAST_INCHES = 6.0, 6.8  # of the plots, which sets the size of their text
-_LINES = 28  # of the caption's text would fill the height
+_LINES = 30  # of the caption's text would fill the height
 
 
 def scene_size(width: int, height: int) -> tuple[int, int]:
