@@ -64,7 +64,7 @@ def _draw_film(figure: SubFigure, readings: Sequence[Reading]) -> None:
     stretches = [readings[a:b] for a, b in zip(looks, [*looks[1:], None], strict=True)]
     stretch = max(
         stretches, key=lambda x: np.abs(np.subtract(x[-1].real, x[0].real, dtype=int)).sum()
-    )  # type: ignore[arg-type]
+    )
     picked = np.unique(np.linspace(0, len(stretch) - 1, _FILM_FRAMES).round().astype(int))
     grid = figure.subplots(2, len(picked), squeeze=False, subplot_kw={"xticks": [], "yticks": []})
     for (above, below), reading in zip(grid.T, (stretch[t] for t in picked), strict=True):

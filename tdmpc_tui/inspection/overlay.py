@@ -36,7 +36,7 @@ class Overlay:
         with styled():
             figure = Figure(tuple(size / dpi), dpi, layout="constrained")
             self._column = figure.subplots(len(rows), sharex=True, squeeze=False)[:, 0]
-            draw_over_time(self._column, rows, episode)
+            draw_over_time(list(self._column), rows, episode)
             (canvas := FigureCanvasAgg(figure)).draw()
         plots = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
         self._background.paste(plots.resize((width - self._left, height)), (self._left, 0))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -112,7 +112,7 @@ def _choices(axes: Axes, episode: Hindsight) -> None:
             linewidth=0,
             transform=axes.get_xaxis_transform(),
         )
-    low, high = min(np.min(x.get_ydata()) for x in axes.lines), axes.get_ylim()[1]
+    low, high = min(min(x.q.values()) for x in episode.readings), axes.get_ylim()[1]
     axes.set_ylim(low - 0.2 * (high - low), high)
     _head(axes, "Q of each offer, and who chose")
 
@@ -125,9 +125,9 @@ def _advantage(axes: Axes, episode: Hindsight) -> None:
         [x.q[names[0]] - x.q[names[1]] for x in episode.readings if x.source == name]
         for name in names
     ]
-    ends = np.quantile(np.concatenate(gaps), (0.02, 0.98))  # the outermost bars take the rest
+    low, high = np.quantile(np.concatenate(gaps), (0.02, 0.98))  # the end bars take the rest
     colours = [source_colour(episode, name) for name in names]
-    axes.hist([np.clip(x, *ends) for x in gaps], 21, stacked=True, color=colours)
+    axes.hist([np.clip(x, low, high) for x in gaps], 21, stacked=True, color=colours)
     axes.set_xlabel(f"Q({names[0]}) - Q({names[1]})")
     axes.xaxis.set_major_locator(MaxNLocator(4))
     _head(axes, "Decisions, by who chose")
@@ -157,7 +157,7 @@ def _visits_by_rank(axes: Axes, episode: Hindsight) -> None:
     shares: Counter[int] = Counter()
     for reading in episode.readings:
         visits = sorted(reading.visits.values(), reverse=True)
-        shares.update({rank: x / sum(visits) for rank, x in enumerate(visits[:_MOST_MOVES], 1)})  # type: ignore[misc]
+        shares.update({rank: x / sum(visits) for rank, x in enumerate(visits[:_MOST_MOVES], 1)})
     axes.bar(list(shares), np.divide([*shares.values()], len(episode.readings)), color=BLUE)
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -203,7 +203,10 @@ def _actions(axes: Axes, episode: Hindsight) -> None:
 
 def _line(axes: Axes, episode: Hindsight, y: np.ndarray, label: str, colour: str | None) -> None:
     """What really happened has no `colour`, and is drawn wider, behind the predictions."""
-    look = {"color": colour or axes.xaxis.label.get_color(), "linewidth": 1.0 if colour else 1.8}
+    look: dict[str, Any] = {
+        "color": colour or axes.xaxis.label.get_color(),
+        "linewidth": 1.0 if colour else 1.8,
+    }
     axes.plot(episode.steps, y, marker="." * (len(y) < 40), label=label, **look)
 
 
@@ -231,8 +234,13 @@ def _head(axes: Axes, title: str) -> None:
     """Put the title and the legend on one line above the plot, where they hide nothing."""
     axes.set_title(title, loc="left", weight="bold")
     if count := len(axes.get_legend_handles_labels()[1]):
-        tight = {"borderpad": 0, "borderaxespad": 0.5, "columnspacing": 1, "handletextpad": 0.4}
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": count}
+        tight: dict[str, Any] = {
+            "borderpad": 0,
+            "borderaxespad": 0.5,
+            "columnspacing": 1,
+            "handletextpad": 0.4,
+        }
+        place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": count}
         axes.legend(fontsize="small", handlelength=1.4, **place, **tight).set_in_layout(False)
 
 

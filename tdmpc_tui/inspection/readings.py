@@ -27,8 +27,8 @@ class Reading:
     move: str = ""  # the action's key in those two
     latent: Tensor | None = None  # the state from which the model imagines
     seen: Tensor | None = None  # what an imagined state is compared with
-    real: np.ndarray | None = None  # a picture's [height, width, 3] bytes, or a state's features
-    imagined: np.ndarray | None = None  # the same, as the model foresaw it `depth` decisions ago
+    real: Any = None  # a picture's [height, width, 3] bytes, or a state's features
+    imagined: Any = None  # the same, as the model foresaw it `depth` decisions ago
     depth: int = 0
 
     @property

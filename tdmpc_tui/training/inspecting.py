@@ -16,6 +16,7 @@ from ..errors import RunError
 from ..formatting import outcome, printable
 from ..inspection.hindsight import Hindsight
 from ..inspection.probes import probe_for
+from ..inspection.readings import Reading
 from ..inspection.recorder import Recorder
 from ..runs import files
 from ..runs.folder import Run
@@ -84,7 +85,7 @@ class Inspector:
         env.enable_drawing()
         decisions = evaluator.play(evaluator.config.eval.episodes, seed, 1, played, recorder)
         for count in requests:
-            done = []
+            done: list[Reading] = []
             for _ in range(count):
                 done += filter(None, [recorder.pending])
                 if next(decisions, None) is None:

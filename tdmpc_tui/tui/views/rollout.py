@@ -114,13 +114,15 @@ class RolloutView(View):
 
 @contextlib.asynccontextmanager
 async def _player(run: Run, size: str, runs_folder: Path) -> AsyncIterator[Player]:
+    options = detached(runs_folder)
+    options["stdin"] = asyncio.subprocess.PIPE
     with tempfile.TemporaryFile() as errors:
         process = await asyncio.create_subprocess_exec(
             *(*TDMPC, "frames", str(run.path), "--size", size, "--episodes", str(_EPISODES)),
             stdout=asyncio.subprocess.PIPE,
             stderr=errors,
             limit=_LONGEST_REPLY,
-            **detached(runs_folder) | {"stdin": asyncio.subprocess.PIPE},
+            **options,
         )
 
         async def play(decisions: int) -> Frame | None:
