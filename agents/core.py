@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from numpy import ndarray
@@ -97,5 +97,3 @@ class Decision:
 
 
 Player = Callable[[Step], Decision]
-Policy = Player
-Replay = Any

@@ -12,7 +12,7 @@ import torch
 from tdmpc_tui.agents.core import OBSERVATION
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.config.tables import parse_overrides
-from tdmpc_tui.training.timing import seconds_per_call
+from tdmpc_tui.training.timing import seconds_per_call, warmed_up
 from tdmpc_tui.training.trainer import Trainer
 from tests.reference import Reference
 
@@ -23,16 +23,9 @@ ROUNDS = 5
 
 
 def product(trainer: Trainer):
-    trainer.warm_up()
-    trainer.envs.env_step = trainer.config.steps
-    trainer.agent.env_step = 0
-    step = trainer.envs.step()
-    decision = None
     for _ in range(50):
-        trainer.agent.observe(step, decision)
-        decision = trainer.agent.act(step)
-        step = trainer.envs.step(decision.action)
-    trainer.agent.env_step = trainer.config.steps
+        trainer.step()
+    step = trainer.envs.step()
 
     def pair() -> None:
         trainer.agent.observe(step, trainer.agent.act(step))
@@ -67,8 +60,7 @@ def reference(trainer: Trainer):
     return pair
 
 
-def compare(preset: str, overrides: dict, seconds: float) -> dict:
-    trainer = Trainer(resolve(preset, overrides))
+def compare(trainer: Trainer, seconds: float) -> dict:
     pairs = {"product": product(trainer), "reference": reference(trainer)}
     times: dict[str, list[float]] = {name: [] for name in pairs}
     for _ in range(1 + ROUNDS):  # the first only warms up
@@ -79,7 +71,7 @@ def compare(preset: str, overrides: dict, seconds: float) -> dict:
     figures = {"product_ms": 1000 * median(ours), "reference_ms": 1000 * median(plain)}
     figures |= {"ratio": median(ratios), "lowest": min(ratios), "highest": max(ratios)}
     runtime = trainer.runtime.model_dump(exclude={"device"})
-    return {"preset": preset, **runtime} | {key: round(x, 2) for key, x in figures.items()}
+    return runtime | {key: round(x, 2) for key, x in figures.items()}
 
 
 if __name__ == "__main__":
@@ -89,5 +81,5 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=float, default=1, help="for each round")
     options = parser.parse_args()
     for name in options.presets:
-        row = compare(name, parse_overrides(options.set), options.seconds)
-        ledger.append("speed", [row])
+        row = compare(warmed_up(resolve(name, parse_overrides(options.set))), options.seconds)
+        ledger.append("speed", [{"preset": name} | row], within=["hardware"])

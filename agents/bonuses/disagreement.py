@@ -50,7 +50,7 @@ class Ensemble(Component):
         return spread(self._frozen(inputs), self._measure)
 
     def fit(self, inputs: Tensor, targets: Tensor, valid: Tensor) -> Tensor:
-        """Take one step on half the squared error, summed over members, for the [M] `valid` rows."""
+        """Descend half the squared error, summed over members, on the [M] `valid` rows."""
         errors = self._members.network(inputs.detach()).float() - targets.detach()
         loss = (errors.square().sum((0, 2)) * valid).mean() / 2
         self._adam.minimize(loss)

@@ -29,8 +29,6 @@ class Accelerator:
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     dtype: torch.dtype = torch.float32
     graphs: bool = False  # whether steps are captured as CUDA graphs; it turns off if that fails
-    compile: bool = False
-    compiler: Any = None
 
     def zeros(self, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.zeros(shape, dtype=dtype, device=self.device)

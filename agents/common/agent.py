@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core import Decision, Spec, State, Step
 from ..settings import AgentConfig
-from .acceleration import Accelerator, CompiledStep, capture_graphs
+from .acceleration import Accelerator, CompiledStep
 from .metrics import EpisodeSums, MeanLosses
 from .noise import Noise, derive_seed
 from .normalizer import ObsNormalizer
@@ -108,12 +108,6 @@ class Agent[M: Model, L: Learner](Component, ABC):
     def summarize(self, sums: Mapping[str, float]) -> dict[str, float]:
         """Turn an episode's sums, which include `decisions`, into its metrics."""
         return {}
-
-    def warm_up(self) -> None:
-        accelerator = self.model.accelerator
-        self.replay.allocate()
-        accelerator.compile = accelerator.compile and accelerator.compiler(self)
-        capture_graphs(self, accelerator)
 
     def act(self, step: Step) -> Decision:
         return self.policy(step, self.env_step)

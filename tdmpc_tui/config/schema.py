@@ -75,8 +75,8 @@ class RuntimeConfig(Settings):
     """Of the networks' arithmetic. `auto` is bf16 where the hardware has it and the agent gains.
     Saved weights and optimiser state are always fp32."""
     compile: Annotated[Literal["auto", "on", "off"], BeforeValidator(_switch)] = "auto"
-    """Whether to use `torch.compile`. `auto` does on CUDA when the budget repays the wait, and
-    goes on without it if it fails."""
+    """Whether to compile each update and decision whole. `auto` does when the budget repays the
+    wait. If compiling fails, the run goes on without."""
     cuda_graphs: bool = True
     """Whether to replay acting and updating as CUDA graphs, on a GPU."""
 

@@ -15,7 +15,6 @@ from ..devices import resolve_device
 from ..envs.egl import prefer_cuda_device
 from ..runs.resources import usable_cores, within_thread_cap
 from ..runs.status import Runtime
-from .compiler import compile_steps
 
 # Beside CUDA graphs, compiling saves a GPU far less than it saves a CPU.
 _UPDATES_THAT_REPAY_COMPILING_ON_GPU = 100_000
@@ -61,7 +60,7 @@ def activate(runtime: Runtime, config: Config) -> Accelerator:
         _tune_malloc(_TRIM_THRESHOLD)
     dtype = torch.bfloat16 if runtime.precision == "bf16" else torch.float32
     graphs = device.type == "cuda" and config.runtime.cuda_graphs
-    return Accelerator(device, dtype, graphs, runtime.compile, compile_steps)
+    return Accelerator(device, dtype, graphs)
 
 
 @contextlib.contextmanager

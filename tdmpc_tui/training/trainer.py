@@ -17,6 +17,7 @@ from ..envs.spaces import Spaces
 from ..envs.vector import Episode, TrainingEnvs
 from ..errors import InputError, RunError
 from ..runs.status import Runtime
+from .compiler import warm_up
 from .evaluation import SUCCESS, Evaluator
 from .factory import Stream, check_shapes, make_agent, make_envs
 from .runtime import activate, resolve_runtime
@@ -54,8 +55,8 @@ class Trainer:
 
     @torch.enable_grad()  # the task or the caller may have turned it off
     def warm_up(self) -> None:
-        self.agent.warm_up()
-        self.runtime = self.runtime.model_copy(update={"compile": self.accelerator.compile})
+        compiled = warm_up(self.agent, self.runtime.compile)
+        self.runtime = self.runtime.model_copy(update={"compile": compiled})
 
     @torch.enable_grad()
     def update(self) -> None:

@@ -12,7 +12,7 @@ from tdmpc_tui.agents.common.agent import Setup
 from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec, Step
 from tdmpc_tui.agents.registry import agent_class
 from tdmpc_tui.config.resolve import resolve
-from tdmpc_tui.training.compiler import compile_steps
+from tdmpc_tui.training.compiler import warm_up
 from tdmpc_tui.training.loop import train_until
 from tdmpc_tui.training.trainer import Trainer
 
@@ -25,12 +25,12 @@ SMALL = {
     "replay.capacity": 400,
 }
 
-# Each way in which a step can run, as Accelerator arguments.
+# Each way in which a step can run: Accelerator arguments, and whether it is compiled.
 CUDA = {"device": torch.device("cuda"), "graphs": True}
 PATHS = [
-    pytest.param({}, id="cpu"),
-    pytest.param(CUDA, id="cuda", marks=pytest.mark.cuda),
-    pytest.param(CUDA | {"compile": True}, id="cuda-compiled", marks=pytest.mark.cuda),
+    pytest.param({}, False, id="cpu"),
+    pytest.param(CUDA, False, id="cuda", marks=pytest.mark.cuda),
+    pytest.param(CUDA, True, id="cuda-compiled", marks=pytest.mark.cuda),
 ]
 
 
@@ -42,7 +42,7 @@ def small_agent(preset, settings=None, spec=SPEC, num_envs=2, **accelerator):
 def agent_of(preset, overrides, spec, num_envs=2, **accelerator):
     anywhere = {"task": "gym:Any-v0"} if preset.startswith("recipes/") else {}
     config = resolve(preset, anywhere | overrides).agent
-    kind, accelerator = agent_class(config), Accelerator(**accelerator, compiler=compile_steps)
+    kind, accelerator = agent_class(config), Accelerator(**accelerator)
     return kind(config, kind.MODEL(config, spec, 0, accelerator), Setup(num_envs, 0, 10**6))
 
 
@@ -101,7 +101,8 @@ def feed(agent, rows, ends=False):
         agent.observe(replace(step, last=step.last | (ends and row == rows - 1)), decision)
 
 
-def assert_kept(agent, asked):
-    """A fallback to eager mode would pass the other checks too."""
-    used = agent.model.accelerator
-    assert (used.compile, used.graphs) == (asked.get("compile", False), asked.get("graphs", False))
+def speed_up(agent, compiling):
+    """A fallback to eager mode would pass a test's other checks too."""
+    graphs = agent.model.accelerator.graphs
+    assert warm_up(agent, compiling) == compiling
+    assert agent.model.accelerator.graphs == graphs

@@ -15,22 +15,22 @@ from ..reference import Networks, Reference
 from .helpers import (
     PATHS,
     SPEC,
-    assert_kept,
     feed,
     losses_of_one_update,
     policy_of,
     random_step,
     scramble,
     small_agent,
+    speed_up,
 )
 
 CLOSE = {"rtol": 1e-3, "atol": 1e-4}
 
 
-def pair(settings=None, **accelerator):
+def pair(settings=None, compiling=False, **accelerator):
     agent = small_agent("paper/fish-swim", settings, **accelerator)
     scramble(agent)
-    agent.warm_up()
+    speed_up(agent, compiling)
     plain = Reference(agent.config, *SPEC.obs[OBSERVATION].shape, SPEC.action_size)
     plain.online.copy_from(agent.weights())
     plain.target.copy_from(agent.weights())
@@ -42,9 +42,10 @@ def draws_of(policy, env):
     return {name: policy.noise[name].select(axis, env).cpu() for name, axis in axes.items()}
 
 
-@pytest.mark.parametrize("accelerator", PATHS)
-def test_decisions_agree_as_the_schedules_advance(accelerator):
-    agent, plain = pair({"warmup": 0, "min_epsilon": 0.1, "epsilon_period": 100_000}, **accelerator)
+@pytest.mark.parametrize(("accelerator", "compiling"), PATHS)
+def test_decisions_agree_as_the_schedules_advance(accelerator, compiling):
+    settings = {"warmup": 0, "min_epsilon": 0.1, "epsilon_period": 100_000}
+    agent, plain = pair(settings, compiling, **accelerator)
     rng, sources = np.random.default_rng(0), []
     for mode in ("train", "eval"):
         policy = policy_of(agent, mode, 2, seed=3)
@@ -64,18 +65,17 @@ def test_decisions_agree_as_the_schedules_advance(accelerator):
                 assert decision.extras[Decision.SOURCE][1] == by_ddpg
                 sources.append(by_ddpg)
     assert set(sources) == {False, True}
-    assert_kept(agent, accelerator)
 
 
-@pytest.mark.parametrize("accelerator", PATHS)
-def test_updates_agree(accelerator, monkeypatch):
+@pytest.mark.parametrize(("accelerator", "compiling"), PATHS)
+def test_updates_agree(accelerator, compiling, monkeypatch):
     choose = PrioritizedSampler.sample
 
     def sample(sampler, draws):  # the paper has no slices that run off the data
         return (starts := choose(sampler, draws))._replace(row=starts.row % 30)
 
     monkeypatch.setattr(PrioritizedSampler, "sample", sample)
-    agent, plain = pair({"beta": 0.5, "max_grad_norm": 1.0}, **accelerator)
+    agent, plain = pair({"beta": 0.5, "max_grad_norm": 1.0}, compiling, **accelerator)
     feed(agent, 40)
     sampler = agent.learner.sampler
     own_state = partial(state_dict, sampler, agent.replay)
@@ -107,7 +107,6 @@ def test_updates_agree(accelerator, monkeypatch):
     target = {f"told.weights.{name}": x for name, x in agent.learner.target.weights.items()}
     ours.copy_from(agent.weights() | target)
     assert_close(ours.Q1.state_dict(), plain.target.Q1.state_dict(), rtol=0, atol=2e-6)
-    assert_kept(agent, accelerator)
 
 
 def test_the_stored_bonus_is_the_prediction_error_and_the_reward_is_left_alone():
@@ -122,11 +121,11 @@ def test_the_stored_bonus_is_the_prediction_error_and_the_reward_is_left_alone()
     assert agent.episode_metrics(1)["train/intrinsic_reward"] == pytest.approx(expected[:, 1].sum())
 
 
-@pytest.mark.parametrize("accelerator", PATHS[:2])
-def test_bf16_losses_stay_near_fp32(accelerator):
+@pytest.mark.parametrize(("accelerator", "compiling"), PATHS[:2])
+def test_bf16_losses_stay_near_fp32(accelerator, compiling):
     losses = []
     for dtype in (torch.float32, torch.bfloat16):
-        agent, _ = pair({"seed_steps": 100}, dtype=dtype, **accelerator)
+        agent, _ = pair({"seed_steps": 100}, compiling, dtype=dtype, **accelerator)
         feed(agent, 40)
         losses.append(losses_of_one_update(agent))
         assert all(value.dtype == torch.float32 for value in agent.weights().values())

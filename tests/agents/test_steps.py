@@ -17,13 +17,13 @@ from .helpers import (
     SMALL,
     SPEC,
     agent_of,
-    assert_kept,
     feed,
     keyed,
     losses_of_one_update,
     random_step,
     scramble,
     small_agent,
+    speed_up,
 )
 
 TDMPC = {f"agent.{key}": value for key, value in SMALL.items()} | {"agent.horizon": 2}
@@ -93,29 +93,27 @@ def test_a_tensor_outside_the_tree_is_refused_and_not_frozen_into_the_trace():
         trace(lambda: stray * 2, {})
 
 
-@pytest.mark.parametrize("accelerator", PATHS[:2])
-def test_noise_differs_from_call_to_call_and_old_decisions_keep_their_values(accelerator):
+@pytest.mark.parametrize(("accelerator", "compiling"), PATHS[:2])
+def test_noise_differs_at_each_call_and_old_decisions_keep_their_values(accelerator, compiling):
     agent = small_agent("fish-swim", **accelerator)
     scramble(agent)
-    agent.warm_up()
+    speed_up(agent, compiling)
     step = random_step(np.random.default_rng(0), True)
     first = agent.act(step).action
     kept = first.copy()
     assert not np.array_equal(agent.act(step).action, kept)
     assert np.array_equal(first, kept)
-    assert_kept(agent, accelerator)
 
 
-@pytest.mark.parametrize("accelerator", PATHS[1:])
+@pytest.mark.parametrize(("accelerator", "compiling"), PATHS[1:])
 @every_case
-def test_a_gpu_computes_what_eager_mode_does(case, accelerator):
+def test_a_gpu_computes_what_eager_mode_does(case, accelerator, compiling):
     losses = []
     for asked in ({"device": torch.device("cuda")}, accelerator):
         agent = agent_of(*CASES[case], **asked)
         scramble(agent)
-        agent.warm_up()
+        speed_up(agent, compiling and asked is accelerator)
         feed(agent, 20)
         losses.append([losses_of_one_update(agent) for _ in range(3)])
-        assert_kept(agent, asked)
     for eager, fast in zip(*losses, strict=True):
         assert fast == pytest.approx(eager, rel=0.02, abs=1e-3)

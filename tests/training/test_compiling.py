@@ -110,12 +110,12 @@ def test_a_signal_ends_compiling_and_its_workers(tmp_path):
         trainer.send_signal(signal.SIGTERM)
     assert trainer.returncode == 128 + signal.SIGTERM
     assert not any(worker.is_running() for worker in workers)
-    assert not [path for path in (tmp_path / "cache").rglob("tmp*")]
+    assert not list((tmp_path / "cache").rglob("tmp*"))
 
 
 def test_the_gpus_way_of_compiling_changes_nothing_until_a_step_runs(monkeypatch):
     compiling = torch.compile
-    monkeypatch.setattr(torch, "compile", lambda *x, **y: compiling(*x, **y, backend="aot_eager"))
+    monkeypatch.setattr(torch, "compile", lambda graph, **_: compiling(graph, backend="aot_eager"))
     eager, agent = (small_agent("fish-swim", {"horizon": 1, "bonus": "none"}) for _ in range(2))
     for each in (eager, agent):
         scramble(each)

@@ -1,10 +1,13 @@
 """Whole runs on a GPU, and moving them between devices."""
 
+import os
+
 import pytest
 
 import tdmpc_tui
+from tdmpc_tui.runs.folder import Run
 
-from ..support import TINY, logged
+from ..support import TINY, assert_same_run, logged, start
 
 pytestmark = pytest.mark.cuda
 
@@ -23,3 +26,19 @@ def test_a_run_moves_between_devices(first, second):
     status = run.status()
     assert (status.state, status.env_step) == ("finished", 800)
     assert status.runtime.device.startswith(second)
+
+
+@pytest.mark.parametrize("compiling", ["off", "on"])
+def test_a_resume_on_a_gpu_is_exact_whatever_the_cache_held(compiling, tmp_path):
+    overrides = {"runtime.compile": compiling, "agent.warmup": 60, "agent.epsilon_period": 300}
+    options = [f"--set={key}={value}" for key, value in overrides.items()]
+    command = "train", "--preset", TINY, "--device=cuda", "--name=whole", *options
+    with start(
+        *command, env=os.environ | {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "empty")}
+    ) as whole:
+        run = tdmpc_tui.train(TINY, device="cuda", steps=320, overrides=overrides)
+        tdmpc_tui.resume(run, steps=640)
+        output, _ = whole.communicate()
+    assert whole.returncode == 0, output
+    assert run.status().runtime.compile == (compiling == "on")
+    assert_same_run(run, Run(tmp_path / "runs" / "whole"))

@@ -4,6 +4,6 @@
 which `cache` keeps for later runs. On a GPU `torch.compile` takes it, ahead of a CUDA graph.
 """
 
-from .steps import compile_steps
+from .steps import warm_up
 
-__all__ = ["compile_steps"]
+__all__ = ["warm_up"]

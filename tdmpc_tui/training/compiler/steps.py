@@ -12,7 +12,7 @@ from typing import Any, TypedDict
 import torch
 from torch import Tensor
 
-from ...agents.common.acceleration import CompiledStep, compiled_steps
+from ...agents.common.acceleration import CompiledStep, capture_graphs, compiled_steps
 from ...agents.common.agent import Agent
 from ...agents.common.state import rollback, tensors
 from ...agents.core import State
@@ -20,6 +20,9 @@ from ...config.tables import flatten
 from . import builds, cache
 
 log = logging.getLogger(__name__)
+
+# Kernels that are chosen by timing would round differently from one build to the next.
+_GPU: dict[str, Any] = {"deterministic": True}
 
 Runner = Callable[[list[Tensor]], Sequence[Tensor]]
 
@@ -32,7 +35,15 @@ class Plan(TypedDict):
     numbers: list[float]
 
 
-def compile_steps(agent: Agent) -> bool:
+def warm_up(agent: Agent, compiling: bool) -> bool:
+    """Put the agent's steps in their fastest form, and return whether they are compiled."""
+    agent.replay.allocate()
+    compiled = compiling and _compile_steps(agent)
+    capture_graphs(agent, agent.model.accelerator)
+    return compiled
+
+
+def _compile_steps(agent: Agent) -> bool:
     """Compile all of the agent's steps, or say why not and leave them all eager."""
     steps, tree = compiled_steps(agent), tensors(agent)
     try:
@@ -70,7 +81,8 @@ def just_in_time(agent: Agent, steps: dict[str, CompiledStep], tree: State) -> d
         for number, (name, step) in enumerate(steps.items(), start=1):
             log.info("Compiling %d of %d.", number, len(steps))
             graph, inputs, numbers = trace(step.function, tree)
-            fast = torch.no_grad()(torch.compile(graph, fullgraph=True, dynamic=False))
+            fast = torch.compile(graph, fullgraph=True, dynamic=False, options=_GPU)
+            fast = torch.no_grad()(fast)
             arguments = _arguments(tree, inputs, numbers)
             compiled[name] = _bound(lambda given, fast=fast: fast(*given), arguments)  # type: ignore[misc]
             compiled[name]()
