@@ -21,7 +21,7 @@ with gl.silence_absl():
     from mujoco import mjMAXVAL
 
     from .renderer import Renderer
-    from .suite_speedups import speed_up
+    from .suite_speedups import speed_up, stepper
 
 _USUAL_LIMIT = 1000  # also for lqr, which has none of its own
 _CAMERAS = {"quadruped": 2}  # its first camera is too far away to show the legs
@@ -46,7 +46,7 @@ class SuiteEnv(Env):
             self.physics.__class__ = type("Physics", (_WithoutContexts, type(self.physics)), {})
         speed_up(self.task, self.physics)
         self.seconds_per_step = env.control_timestep()
-        self._substeps = round(self.seconds_per_step / self.physics.timestep())
+        self._control, self._step_physics = self.physics.data.ctrl, stepper(env)
         self._default_camera = _CAMERAS.get(domain, 0)
         self._renderers: dict[tuple[int, int, bool], Renderer] = {}
 
@@ -56,7 +56,7 @@ class SuiteEnv(Env):
         super().__init__(name, config, spaces, round(limit) if np.isfinite(limit) else _USUAL_LIMIT)
 
     def step(self, action: np.ndarray) -> Outcome:
-        with _simulating():
+        with _simulating(), self.physics.check_invalid_state():
             return super().step(action)
 
     def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
@@ -79,9 +79,9 @@ class SuiteEnv(Env):
             renderer.upload_terrain()
 
     def _advance(self, action: np.ndarray) -> tuple[float, bool, bool]:
-        # dm_control's own step, less the observations that an action repeat would throw away.
-        self.task.before_step(action, self.physics)
-        self.physics.step(self._substeps)
+        # dm_control's own step, less the observations and checks that an action repeat repeats.
+        self._control[:] = action
+        self._step_physics()
         self.task.after_step(self.physics)
         discount = self.task.get_termination(self.physics)
         return self._reward(), discount == 0, discount is not None

@@ -1,12 +1,14 @@
-"""Taking Python overhead out of a Control Suite task's rewards, which stay dm_control's own code.
+"""Taking Python overhead out of a Control Suite task, whose rewards stay dm_control's own code.
 
 Looking up a body by name and calling `tolerance` on one number cost more than the physics of a
 small task. Only the objects that are passed in change, so a caller's own dm_control does not.
 """
 
+from collections.abc import Callable
 from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
+import mujoco
 import numpy as np
 from dm_control.mujoco.index import FieldIndexer
 from dm_control.utils import rewards
@@ -24,6 +26,23 @@ def speed_up(task: Any, physics: Any) -> None:
                 method.__code__, scope, name, method.__defaults__, method.__closure__
             )
             setattr(task, name, MethodType(copy, task))
+
+
+def stepper(env: Any) -> Callable[[], None]:
+    """Return a function that makes the MuJoCo calls of one of the environment's steps."""
+    model, data = env.physics.model.ptr, env.physics.data.ptr
+    substeps = round(env.control_timestep() / model.opt.timestep)
+    # dm_control ends a step halfway into the next, so that sensors are up to date.
+    resumes = model.opt.integrator != mujoco.mjtIntegrator.mjINT_RK4
+
+    def step() -> None:
+        if resumes:
+            mujoco.mj_step2(model, data)
+        if substeps > resumes:
+            mujoco.mj_step(model, data, substeps - resumes)
+        mujoco.mj_step1(model, data)
+
+    return step
 
 
 def tolerance(
