@@ -1,4 +1,4 @@
-"""Running workers, as many at a time as there are cores."""
+"""Running workers, one for each core at most."""
 
 import json
 import logging
@@ -30,21 +30,21 @@ def require_compiler() -> str:
 
 
 def build_all(jobs: list[dict[str, Any]], scratch: Path) -> None:
-    """Build the longest first. If this is interrupted, so are the workers."""
-    waiting = sorted(jobs, key=lambda job: len(job["code"]))
+    """If this is interrupted, so are the workers."""
     running: dict[subprocess.Popen[bytes], Path] = {}
+    shown = 0
     try:
-        while waiting or running:
-            while waiting and len(running) < usable_cores():
-                folder = scratch / str(len(waiting))
-                running[_start(waiting.pop(), folder)] = folder
+        for number, share in enumerate(_shares(jobs)):
+            running[_start(share, scratch / str(number))] = scratch / str(number)
+        while running:
             time.sleep(_POLL_SECONDS)
             for worker in [worker for worker in running if worker.poll() is not None]:
                 output = (running.pop(worker) / "output").read_text(errors="replace").strip()
                 if worker.returncode:
                     log.info("%s", output, extra={"log_only": True})
                     raise BuildError(_cause(output) or f"exit status {worker.returncode}")
-                log.info("Compiled %d of %d.", len(jobs) - len(waiting) - len(running), len(jobs))
+            if (done := len(list(scratch.glob("*/*.done")))) > shown:
+                log.info("Compiled %d of %d.", shown := done, len(jobs))
     finally:
         for worker in running:
             if worker.poll() is None:
@@ -52,9 +52,17 @@ def build_all(jobs: list[dict[str, Any]], scratch: Path) -> None:
                 worker.wait()
 
 
-def _start(job: dict[str, Any], folder: Path) -> "subprocess.Popen[bytes]":
+def _shares(jobs: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
+    """Deal the jobs evenly among the cores. A worker's second job is spared its start-up."""
+    shares: list[list[dict[str, Any]]] = [[] for _ in range(min(len(jobs), usable_cores()))]
+    for job in sorted(jobs, key=lambda job: -len(job["code"])):
+        min(shares, key=lambda share: sum(len(each["code"]) for each in share)).append(job)
+    return shares
+
+
+def _start(jobs: list[dict[str, Any]], folder: Path) -> "subprocess.Popen[bytes]":
     folder.mkdir()
-    (folder / "job.json").write_text(json.dumps(job))
+    (folder / "jobs.json").write_text(json.dumps(jobs))
     own = dict.fromkeys(("TORCHINDUCTOR_CACHE_DIR", "TMPDIR"), str(folder))
     with (folder / "output").open("wb") as output:
         return subprocess.Popen(

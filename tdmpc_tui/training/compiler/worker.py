@@ -1,9 +1,10 @@
-"""A process that builds one traced step with AOTInductor, and puts it in the cache.
+"""A process that builds traced steps with AOTInductor, and puts them in the cache.
 
 It is a process of its own so that steps build side by side, a run can stop at once, and the
-compiler's memory is given back. Its argument is a folder that holds `job.json`.
+compiler's memory is given back. Its argument is a folder that holds `jobs.json`.
 """
 
+import gc
 import json
 import math
 import sys
@@ -44,11 +45,13 @@ def build(job: dict[str, Any], folder: Path) -> bytes:
 
 
 def main(folder: Path) -> None:
-    job = json.loads((folder / "job.json").read_bytes())
-    # Runs that start together wait for the first, and do not each build the same step.
-    with FileLock(cache.folder() / f"{job['key']}.lock"):
-        if not cache.find(job["key"], ".pt2"):
-            cache.store(job["key"], ".pt2", build(job, folder), folder)
+    gc.disable()  # it would spend seconds on a process that is about to end
+    for job in json.loads((folder / "jobs.json").read_bytes()):
+        # Runs that start together wait for the first, and do not each build the same step.
+        with FileLock(cache.folder() / f"{job['key']}.lock"):
+            if not cache.find(job["key"], ".pt2"):
+                cache.store(job["key"], ".pt2", build(job, folder), folder)
+        (folder / f"{job['key']}.done").touch()
 
 
 if __name__ == "__main__":
