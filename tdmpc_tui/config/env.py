@@ -41,6 +41,9 @@ class EnvConfig(Settings):
     """Environments stepped together in training."""
     episode_limit: Steps = 0
     """Env steps after which an episode is cut. 0 leaves that to the task."""
+    training_limit: Steps = 0
+    """Env steps after which a training episode is cut, so that the agent sees more starts.
+    Evaluation still plays whole episodes. With 0, training does too."""
     reward: Literal["task", "ending"] = "task"
     """`ending` replaces the task's reward with 1 at a real ending and 0 elsewhere."""
     observation: Literal["state", "pixels"] = "state"

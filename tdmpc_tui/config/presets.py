@@ -22,7 +22,7 @@ _MAX_CHAIN = 50
 _TASK_SPECIFIC = (
     *("published", "description", "episodes", "target_return", "agent.introspective.success"),
     *("env.action_repeat", "env.episode_limit", "env.reward", "env.kwargs", "eval.opponent"),
-    *("env.keys", "env.wrappers", "env.log_info"),
+    *("env.keys", "env.wrappers", "env.log_info", "env.training_limit"),
 )
 
 

@@ -158,7 +158,7 @@ class TrainingEnvs(_Batch):
         before, steps = env.elapsed, 0
         if actions is not None and not progress.over:
             try:
-                outcome = env.step(actions[index])
+                outcome = _training_step(env, actions[index])
             except SimulationError as error:
                 errors.append(error)
                 steps = env.elapsed - before
@@ -232,13 +232,18 @@ class TrainingEnvs(_Batch):
             for action in self._actions[index]:
                 if last:
                     return False
-                obs, reward, last, _ = env.step(action)
+                obs, reward, last, _ = _training_step(env, action)
                 total += reward
         except SimulationError:
             return False
         pairs: list[Any] = [(obs[key], self._obs[index][key]) for key in obs]
         pairs.append((total, progress.total))
         return last == progress.over and all(np.allclose(a, b, 1e-4, 1e-5) for a, b in pairs)
+
+
+def _training_step(env: Env, action: np.ndarray) -> Outcome:
+    outcome = env.step(action)
+    return outcome._replace(last=True) if 0 < env.config.training_limit <= env.elapsed else outcome
 
 
 class _Move(NamedTuple):

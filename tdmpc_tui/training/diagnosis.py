@@ -1,9 +1,6 @@
 """What works on this machine, and how to mend what does not, for `tdmpc doctor`."""
 
-import os
 import platform
-import shutil
-import sys
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import NamedTuple
@@ -73,10 +70,9 @@ def _precision() -> str:
 
 
 def _compiler() -> str:
-    name = os.environ.get("CXX", "clang++" if sys.platform == "darwin" else "g++")
-    if path := shutil.which(name):
-        return path
-    raise RuntimeError(f"{name} is not on the PATH")
+    from .compiler.builds import require_compiler
+
+    return require_compiler()
 
 
 def _simulator() -> str:

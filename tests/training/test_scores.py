@@ -8,7 +8,7 @@ import tdmpc_tui
 from tdmpc_tui.runs.checkpoints import choose, list_checkpoints
 
 from ..runs.tasks import train
-from ..support import evaluations, invoke, logged
+from ..support import TINY, assert_same_run, evaluations, invoke, logged
 
 
 def test_the_best_checkpoint_is_scored_on_other_episodes_than_chose_it():
@@ -76,3 +76,12 @@ def test_a_logged_loss_is_the_mean_since_the_line_before():
     often, seldom = losses(20), losses(40)
     assert often[60] != pytest.approx(often[80], rel=1e-3)
     assert seldom[80] == pytest.approx((often[60] + often[80]) / 2, rel=1e-5)
+
+
+def test_a_training_limit_cuts_training_episodes_alone_and_a_resume_is_exact():
+    cut = {"env.training_limit": 24, "agent.warmup": 60, "agent.epsilon_period": 300}
+    whole = tdmpc_tui.train(TINY, overrides=cut)
+    assert set(evaluations(whole, "train/episode_length").values()) == {24}
+    assert set(evaluations(whole, "eval/episode_length").values()) == {80}
+    broken = tdmpc_tui.train(TINY, steps=320, overrides=cut)
+    assert_same_run(tdmpc_tui.resume(broken, steps=640), whole)
