@@ -82,6 +82,7 @@ def test_a_training_limit_cuts_training_episodes_alone_and_a_resume_is_exact():
     cut = {"env.training_limit": 24, "agent.warmup": 60, "agent.epsilon_period": 300}
     whole = tdmpc_tui.train(TINY, overrides=cut)
     assert set(evaluations(whole, "train/episode_length").values()) == {24}
-    assert set(evaluations(whole, "eval/episode_length").values()) == {80}
+    uncut = tdmpc_tui.train(TINY, steps=160)
+    assert evaluations(whole)[0] == evaluations(uncut)[0]  # of the same untrained agent
     broken = tdmpc_tui.train(TINY, steps=320, overrides=cut)
     assert_same_run(tdmpc_tui.resume(broken, steps=640), whole)
