@@ -145,7 +145,7 @@ if __name__ == "__main__":
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--seeds", default="101-105")
     parser.add_argument("--limit", type=float, default=150.0, help="seconds of training for a heat")
-    parser.add_argument("--preset", default="{task}", help="ours, such as 'quick/{task}'")
+    parser.add_argument("--preset", default="quick/{task}", help="ours")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="for ours")
     parser.add_argument("--blas-kernel", default=best_blas_kernel(), help="OPENBLAS_CORETYPE")
     options = parser.parse_args()
