@@ -8,7 +8,7 @@ from tdmpc_tui.agents.core import Decision
 from tdmpc_tui.agents.tdmpc.policy import DDPG, RANDOM
 from tdmpc_tui.agents.tdmpc.selection import epsilon
 
-from .helpers import random_step, small_agent
+from .helpers import policy_of, random_step, small_agent
 
 ENVS = 1000
 SCHEDULE = {"warmup": 100, "epsilon_period": 1000, "min_epsilon": 0.2}
@@ -17,11 +17,10 @@ SCHEDULE = {"warmup": 100, "epsilon_period": 1000, "min_epsilon": 0.2}
 def sources(selection, env_step, planned_value=-1.0, mode="eval", **settings):
     """DDPG's action has a Q of 0, and the planner's `planned_value`."""
     agent = small_agent("fish-swim", SCHEDULE | {"selection": selection} | settings)
-    agent.env_step = env_step
-    policy = agent.policy(mode, ENVS, seed=0)
+    policy = policy_of(agent, mode, ENVS, seed=0)
     policy._plan = lambda *_: torch.full((ENVS, 2), 7.0)
-    agent.networks.model.min_Q = lambda z, action: (action[:, 0] == 7) * planned_value
-    decision = policy(random_step(np.random.default_rng(0), num_envs=ENVS))
+    agent.model.told.network.min_Q = lambda z, action: (action[:, 0] == 7) * planned_value
+    decision = policy(random_step(np.random.default_rng(0), num_envs=ENVS), env_step)
     source = decision.extras[Decision.SOURCE]
     assert np.array_equal(decision.action[:, 0] != 7, np.isin(source, [DDPG, RANDOM]))
     return source

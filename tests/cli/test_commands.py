@@ -131,7 +131,7 @@ def test_tab_completes_in_a_real_shell(finished):
     for program, variable in [("tdmpc", "_TDMPC_COMPLETE"), ("tdmpc-tui", "_TDMPC_TUI_COMPLETE")]:
         shell.type(f'eval "$({variable}=bash_source {program})"\n')
     for typed, completed in {
-        "tdmpc tr": "ain",
+        "tdmpc tra": "in",
         "tdmpc train --preset muzero/conn": "ect-four",
         "tdmpc train --preset min": "e.toml",
         "tdmpc train --preset muzero/go --set agent.search.sim": "ulations",
