@@ -43,10 +43,11 @@ class CompiledStep[Result: (Tensor, None)]:
 
     It runs eagerly until `run` is replaced by a compiled form or by a CUDA graph. Noise and
     schedules reach it through tensors, so neither freezes them. Its result is valid until the
-    next call.
+    next call. A `minor` one is too small a share of a run to repay its build on a CPU.
     """
 
-    def __init__(self, function: Callable[[], Result]) -> None:
+    def __init__(self, function: Callable[[], Result], minor: bool = False) -> None:
+        self.minor = minor
         self.function: Callable[[], Result] = function
         self.run: Callable[[], Result] = function
 

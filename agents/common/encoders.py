@@ -136,9 +136,11 @@ def rows_of(obs: Obs, steps: slice = slice(None)) -> Obs:
 
 def random_shift(images: Tensor, draws: Tensor, reach: int) -> Tensor:
     """Move each of B slices of [T, B, C, h, w] images by up to `reach` pixels, by [2, B] draws."""
-    steps, count, _, height, width = images.shape
-    padded = F.pad(images.flatten(0, 1), (reach,) * 4, mode="replicate")
-    down, right = (draws * (2 * reach + 1)).long().repeat(1, steps)
-    windows = padded.unfold(2, height, 1).unfold(3, width, 1)  # [M, C, down, right, h, w]
-    shifted = windows[torch.arange(steps * count, device=images.device), :, down, right]
-    return shifted.reshape(images.shape)
+    padded = F.pad(images.flatten(0, 1), (reach,) * 4, mode="replicate").contiguous()
+    size, plane, line, _ = padded.stride()
+    down, right = (draws * (2 * reach + 1)).long().repeat(1, len(images))
+    starts = torch.arange(len(padded), device=images.device) * size + down * line + right
+    # Each window lies within one run of bytes, which is far quicker to copy than its pixels.
+    run = size - 2 * reach * (line + 1)
+    runs = padded.as_strided((padded.numel() - run + 1, run), (1, 1)).index_select(0, starts)
+    return runs.as_strided(images.shape, (images.shape[1] * run, run, plane, line, 1))

@@ -49,7 +49,7 @@ class ScaledBonus(Component):
         self._replay, self._normalize = replay, config.normalize_bonus
         self.source = _chosen(config, model, replay, seed)
         self._count, self._size = (model.accelerator.zeros(dtype=torch.float64) for _ in range(2))
-        self.newest = None if config.bonus == "none" else CompiledStep(self._newest)
+        self.newest = None if config.bonus == "none" else CompiledStep(self._newest, minor=True)
 
     @torch.no_grad()
     def sampled(self, obs: Obs, action: Tensor, stored: Tensor) -> Tensor:

@@ -14,14 +14,16 @@ import torch
 
 import tdmpc_tui
 from tdmpc_tui.agents.common.acceleration import compiled_steps
-from tdmpc_tui.agents.common.state import tensors
+from tdmpc_tui.agents.common.state import rollback, tensors
+from tdmpc_tui.agents.core import ObsSpec, Spec
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.runs.checkpoints import WEIGHTS
 from tdmpc_tui.training.compiler import cache
-from tdmpc_tui.training.compiler.steps import just_in_time
+from tdmpc_tui.training.compiler.steps import ahead_of_time, just_in_time
+from tdmpc_tui.training.compiler.tracing import trace
 from tdmpc_tui.training.runtime import resolve_runtime
 
-from ..agents.helpers import feed, scramble, small_agent
+from ..agents.helpers import feed, losses_of_one_update, scramble, small_agent
 from ..support import TINY, assert_same_run, logged, saved_tensors
 
 SMALL = {"agent.horizon": 1, "agent.planner.iterations": 1, "runtime.precision": "fp32"}
@@ -60,8 +62,25 @@ def assert_near_eager(run, overrides):
 
 
 def test_a_compiled_run_stays_near_the_eager_one(cold):
-    assert "Compiled 3 of 3" in cold.log_path.read_text()
+    assert "Compiled 2 of 2" in cold.log_path.read_text()
     assert_near_eager(cold, {})
+
+
+def test_images_are_moved_by_aten_and_learned_from_as_in_eager_mode(cold):
+    spec = Spec({"camera": ObsSpec((6, 24, 20), "image", frames=2), "joints": ObsSpec((3,))}, 2)
+    compiled, eager = (small_agent("fish-swim", {"horizon": 1}, spec) for _ in range(2))
+    for agent in (compiled, eager):
+        scramble(agent)
+        feed(agent, 10)
+    step, tree = compiled.learner.step, tensors(compiled)
+    with rollback(compiled):
+        code = trace(step.function, tree).graph.code
+    assert all(f"tdmpc.{name}" in code for name in ("index_select", "pad", "cast", "channels_last"))
+    step.run = ahead_of_time(compiled, {"step": step}, tree)["step"]
+    for _ in range(2):
+        assert losses_of_one_update(compiled) == pytest.approx(
+            losses_of_one_update(eager), rel=1e-3
+        )
 
 
 def test_a_full_cache_needs_no_compiler_and_a_resume_is_exact(cold, monkeypatch):

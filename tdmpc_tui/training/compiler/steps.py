@@ -17,7 +17,7 @@ from ...agents.common.agent import Agent
 from ...agents.common.state import rollback, tensors
 from ...agents.core import State
 from ...config.tables import flatten
-from . import builds, cache
+from . import builds, cache, unfused  # noqa: F401 (the libraries call its operations)
 
 log = logging.getLogger(__name__)
 
@@ -44,11 +44,11 @@ def warm_up(agent: Agent, compiling: bool) -> bool:
 
 
 def _compile_steps(agent: Agent) -> bool:
-    """Compile all of the agent's steps, or say why not and leave them all eager."""
-    steps, tree = compiled_steps(agent), tensors(agent)
+    """Compile the agent's steps, or say why not and leave them all eager."""
+    on_cpu, tree = agent.replay.device.type == "cpu", tensors(agent)
+    steps = {name: x for name, x in compiled_steps(agent).items() if not (on_cpu and x.minor)}
     try:
         with warnings.catch_warnings(action="ignore"):  # advice that is not for our user
-            on_cpu = agent.replay.device.type == "cpu"
             compiled = (ahead_of_time if on_cpu else just_in_time)(agent, steps, tree)
     except Exception as error:  # a fault of our own comes back when the plain code runs
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
@@ -146,7 +146,8 @@ def _agent_key(agent: Agent, tree: State) -> str:
 
 def _toolchain() -> list[Any]:
     """A library is built for this very CPU, and may be shared by a cluster's nodes."""
-    own = [Path(__file__).with_name(name).read_text() for name in ("tracing.py", "worker.py")]
+    names = "tracing.py", "unfused.py", "worker.py"
+    own = [Path(__file__).with_name(name).read_text() for name in names]
     return [torch.__version__, dict(torch.cpu.get_capabilities()), own]
 
 

@@ -9,6 +9,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 from ...agents.common.acceleration import tracing
 from ...agents.core import State
+from . import unfused
 
 aten = torch.ops.aten
 
@@ -33,7 +34,7 @@ def trace(function: Callable[[], Tensor | None], tree: State) -> Trace:
     """Run `function` once, and return what it did. The caller undoes its effects."""
     token = tracing.set(True)
     try:
-        module = make_fx(lambda: _as_tuple(function()), _DECOMPOSITIONS)()
+        module = make_fx(lambda: _as_tuple(function()), _DECOMPOSITIONS | unfused.DECOMPOSITIONS)()
     finally:
         tracing.reset(token)
     module.graph.eliminate_dead_code()

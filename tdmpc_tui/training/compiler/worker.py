@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from filelock import FileLock
 
-from . import cache
+from . import cache, unfused  # noqa: F401 (the steps call its operations)
 
 OPTIONS = {
     # Each of these five saves seconds of building, and costs the step nothing that shows.
