@@ -27,7 +27,7 @@ def _chosen(config: TDMPCConfig, model: TDMPCModel, replay: ReplayBuffer, seed: 
     if config.bonus == "disagreement":
         inputs = Z + spec.action_size
         ensemble = Ensemble(config.disagreement, inputs, Z, derive_seed(seed, 0), accelerator)
-        return Disagreement(ensemble, model.encode, replay, config.batch_size, seed)
+        return Disagreement(ensemble, model.encode, replay, config.slices(spec.pixels), seed)
     if config.bonus == "none":
         return Bonus()
 

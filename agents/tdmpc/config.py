@@ -1,5 +1,6 @@
 """TD-MPC's settings. The defaults are the paper's; the tuned recipe departs from them."""
 
+import math
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
@@ -190,6 +191,8 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     one set of weights and one temperature suit every task."""
     batch_size: Count = 512
     """Slices in an update."""
+    image_batch_share: Annotated[Share, Field(gt=0)] = 1.0
+    """With images, which cost far more, an update has this share of `batch_size`."""
     demo_share: Annotated[Share, Field(lt=1)] = 0.25
     """With `--demos`, the share of each batch that is drawn from them."""
     shift: Annotated[int, Field(ge=0, le=32)] = 4
@@ -209,6 +212,9 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     noise: NoiseConfig = Field(default_factory=NoiseConfig)
     replay: PrioritizedReplayConfig = Field(default_factory=PrioritizedReplayConfig)
     loss: LossConfig = Field(default_factory=LossConfig)
+
+    def slices(self, with_images: bool) -> int:
+        return math.ceil(self.batch_size * (self.image_batch_share if with_images else 1))
 
     def useful_threads(self) -> int:
         work = self.batch_size * self.horizon * self.model.width**2

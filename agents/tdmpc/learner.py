@@ -24,7 +24,7 @@ class TDMPCLearner(Learner):
         self, config: TDMPCConfig, model: TDMPCModel, replay: ReplayBuffer, seed: int
     ) -> None:
         spec, accelerator = model.spec, model.accelerator
-        H, B, A = config.horizon, config.batch_size, spec.action_size
+        H, B, A = config.horizon, config.slices(spec.pixels), spec.action_size
         noise = Noise(
             seed,
             accelerator.device,
@@ -44,7 +44,10 @@ class TDMPCLearner(Learner):
         self._shown = 0  # how many slices at the head of a batch are demonstrations
 
     def learn_from(self, demos: ReplayBuffer) -> None:
-        self._demos, self._shown = demos, int(self._config.demo_share * self._config.batch_size)
+        self._demos, self._shown = (
+            demos,
+            int(self._config.demo_share * self.noise["starts"].shape[1]),
+        )
         self.note_rewards(demos.newest("reward", demos.end).numpy(force=True))
 
     def note_rewards(self, rewards: np.ndarray) -> None:
