@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..config.catalog import settings_for_other_tasks
 from ..config.history import Change
 from ..config.resolve import (
     RESUMABLE,
@@ -161,11 +162,13 @@ def changes_to_resume(run: Run, wanted: Config) -> dict[str, Any]:
     """
     existing = run.config()
     wanted = as_extended_from(wanted, _first_steps(existing, wanted))
-    keys = [key for key in differences(existing, wanted) if not is_under(key, _KEPT)]
+    values, kept = flatten(wanted.model_dump()), [*_KEPT]
+    if existing.env.rules == 1:  # the command that made it did not then give these values
+        kept += [key for key, x in settings_for_other_tasks().items() if values.get(key) == x]
+    keys = [key for key in differences(existing, wanted) if not is_under(key, kept)]
     if other := [key for key in keys if not is_under(key, RESUMABLE)]:
         raise InputError(f"{run.path} holds another run: it differs in {', '.join(other)}.")
     trust(wanted)  # the user has named the same code as the run does
-    values = flatten(wanted.model_dump())
     changes = {key: values[key] for key in keys if key in values}
     return changes | ({"steps": wanted.steps} if wanted.steps > existing.steps else {})
 

@@ -12,11 +12,13 @@ import torch
 
 import tdmpc_tui
 from tdmpc_tui import InputError, RunError
+from tdmpc_tui.agents.common.acceleration import Accelerator
 from tdmpc_tui.config.resolve import resolve, to_table, validate
 from tdmpc_tui.envs import base, make_env
 from tdmpc_tui.envs.errors import TaskError
 from tdmpc_tui.envs.vector import TrainingEnvs
 from tdmpc_tui.runs.folder import Run
+from tdmpc_tui.training.factory import make_agent
 
 from ..support import TINY, assert_same_run, invoke, logged
 from ..tiny import CARTPOLE, DQN
@@ -102,6 +104,27 @@ def test_a_run_of_format_1_keeps_the_rules_that_it_was_trained_by(monkeypatch):
     monkeypatch.setattr(tasks.Counting, "action_space", tasks.Box(-3e6, 3e6, (1,)))
     ranges = [env.spaces.action.high for env in (old("Counting"), open_env("Counting"))]
     assert ranges == [(1,), (3e6,)]
+
+
+def test_the_command_that_made_a_run_of_format_1_still_resumes_it():
+    then = {"env.rules": 1, "agent.shift": 4, "agent.loss.bootstrap_encoder": "online"}
+    old = train("Counting", then | {"steps": 60})
+    assert train("Counting", resume_if_exists=True).status().env_step >= 120
+    assert old.config().agent.loss.bootstrap_encoder == "online"
+    with pytest.raises(InputError, match=r"differs in agent\.shift"):
+        train("Counting", {"agent.shift": 2}, resume_if_exists=True)
+
+
+def test_a_camera_gets_a_smaller_batch_and_any_later_setting_wins():
+    def batch(task, overrides):
+        config = resolve(None, {"task": named(task)} | overrides)
+        agent = make_agent(config, open_env(task).spec, Accelerator())
+        return agent.learner.noise["starts"].shape[1], config.agent.model.channels
+
+    assert batch("Counting", {}) == (128, 16)
+    assert batch("Watched", {}) == (32, 16)
+    assert batch("Watched", {"agent.batch_size": 256, "agent.model.channels": 8}) == (64, 8)
+    assert resolve("fish-swim").agent.model.channels == 32
 
 
 def test_global_generators_give_one_result_for_one_seed_and_are_left_as_they_were():
