@@ -128,7 +128,7 @@ class LossConfig(Settings):
     imitation: NonNegative = 0.0
     """The weight, as a share of the mean Q, of a pull of the policy towards each slice's first
     action. It keeps the policy where the critics have data."""
-    cloning: NonNegative = 1.0
+    cloning: NonNegative = 10.0
     """With `--demos`, the weight of a pull of the policy towards their actions. It is not scaled
     by Q, so it fades as the critics learn."""
     latent_size: NonNegative = 0.0
@@ -193,8 +193,9 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     """Slices in an update."""
     image_batch_share: Annotated[Share, Field(gt=0)] = 1.0
     """With images, which cost far more, an update has this share of `batch_size`."""
-    demo_share: Annotated[Share, Field(lt=1)] = 0.25
-    """With `--demos`, the share of each batch that is drawn from them."""
+    demo_share: Annotated[Share, Field(lt=1)] = 0.0625
+    """With `--demos`, the share of each batch that is drawn from them. With more, the model fits
+    a few episodes at the cost of the rest."""
     shift: Annotated[int, Field(ge=0, le=32)] = 4
     """From pixels, each training slice is moved at random by up to this many."""
     learning_rate: Positive = 1e-3

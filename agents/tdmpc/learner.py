@@ -1,5 +1,7 @@
 """One update of TD-MPC, top to bottom."""
 
+import math
+
 import numpy as np
 import torch
 from torch.utils._pytree import tree_map
@@ -44,10 +46,8 @@ class TDMPCLearner(Learner):
         self._shown = 0  # how many slices at the head of a batch are demonstrations
 
     def learn_from(self, demos: ReplayBuffer) -> None:
-        self._demos, self._shown = (
-            demos,
-            int(self._config.demo_share * self.noise["starts"].shape[1]),
-        )
+        B = self._config.slices(self._model.spec.pixels)
+        self._demos, self._shown = demos, min(math.ceil(self._config.demo_share * B), B - 1)
         self.note_rewards(demos.newest("reward", demos.end).numpy(force=True))
 
     def note_rewards(self, rewards: np.ndarray) -> None:
