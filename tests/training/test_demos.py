@@ -99,14 +99,14 @@ def test_a_resume_is_exact_once_the_data_set_is_gone(preset, task, overrides):
 
 def test_tdmpc_copies_what_is_shown_where_the_rewards_do_not_care():
     x = np.random.default_rng(0).uniform(-1, 1, (101, 1)).astype(np.float32)
-    demos = write(Constant, x, -0.8 * np.sign(x[:-1]), [1.0] * 100)
-    overrides = {"agent.seed_steps": 100, "agent.learning_rate": 0.01, "agent.batch_size": 32}
+    demos = write(Constant, x, -x[:-1], [1.0] * 100)
+    overrides = {"agent.seed_steps": 100, "agent.learning_rate": 0.002, "agent.batch_size": 32}
     overrides |= {"agent.loss.cloning": 30.0, "agent.demo_share": 0.5}
     task = "gym:tests.toys:Constant-v0"
-    run = tdmpc_tui.train(TINY, task=task, steps=110, overrides=overrides, demos=demos)
+    run = tdmpc_tui.train(TINY, task=task, steps=200, overrides=overrides, demos=demos)
     policy = tdmpc_tui.load(run, policy="ddpg")
     actions = [policy(np.float32([x]))[0] for x in (-0.6, 0.6)]
-    assert actions == pytest.approx([0.8, -0.8], abs=0.2)
+    assert actions == pytest.approx([0.6, -0.6], abs=0.2)
 
 
 def test_dqn_learns_of_a_reward_that_only_the_demonstrations_hold():
