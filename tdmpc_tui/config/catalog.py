@@ -37,11 +37,6 @@ def recipe_names() -> list[str]:
     return [name for name in _files() if name.startswith("recipes/")]
 
 
-def settings_for_other_tasks() -> Table:
-    """Return what the default recipe sets outside the Control Suite, by dotted key."""
-    return flatten(_read(DEFAULT_RECIPE)["other_tasks"])
-
-
 def canonical_name(name: str) -> str:
     """Return the one spelling of a preset's name. A Gymnasium id in it keeps its case."""
     family, _, task = name.partition("/")

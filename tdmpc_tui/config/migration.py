@@ -5,6 +5,15 @@ from .tasks import ATARI_PREFIX, GYM_PREFIX
 
 FORMAT_VERSION = 2
 
+# What the tuned recipe gave a Gymnasium task in release 0.1, and what the same command gives now.
+RETUNED = {
+    "agent.updates_per_decision": (0.5, 1),
+    "agent.image_batch_share": (1, 0.25),
+    "agent.shift": (4, 1),
+    "agent.model.channels": (32, 16),
+    "agent.loss.bootstrap_encoder": ("online", "target"),
+}
+
 
 def migrate(table: Table) -> Table:
     """Return a table of the present format that means what `table` did."""

@@ -45,7 +45,7 @@ def load_preset(name: str, task: str | None = None, observation: object = None) 
 
     Once the task is replaced, by `task` or by a later file, what shipped presets say about their
     own task (such as its action repeat and published scores) is left out. Shipped scores are from
-    state, so they are also left out once `observation` or any preset asks for pixels. A shipped
+    state, so they are also left out once `observation` or any preset asks for pixels. A
     preset's `other_tasks` table applies outside the Control Suite.
     """
     chain = _chain(name)
@@ -55,11 +55,11 @@ def load_preset(name: str, task: str | None = None, observation: object = None) 
     merged: Table = {}
     for source, table in chain.items():
         merged = merge(merged, table)
-        if isinstance(source, Path):
-            continue
-        if "other_tasks" in table:
+        if isinstance(merged.get("other_tasks"), dict):
             other_tasks = merged.pop("other_tasks")
             merged = merge(merged, other_tasks if ":" in final_task else {})
+        if isinstance(source, Path):
+            continue
         if "task" in merged and normalize_name(merged["task"]) != final_task:
             flat = flatten(merged).items()
             merged = nest({key: value for key, value in flat if not is_under(key, _TASK_SPECIFIC)})

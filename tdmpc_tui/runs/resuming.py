@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..config.catalog import settings_for_other_tasks
 from ..config.history import Change
+from ..config.migration import RETUNED
 from ..config.resolve import (
     RESUMABLE,
     as_extended_from,
@@ -163,8 +163,9 @@ def changes_to_resume(run: Run, wanted: Config) -> dict[str, Any]:
     existing = run.config()
     wanted = as_extended_from(wanted, _first_steps(existing, wanted))
     values, kept = flatten(wanted.model_dump()), [*_KEPT]
-    if existing.env.rules == 1:  # the command that made it did not then give these values
-        kept += [key for key, x in settings_for_other_tasks().items() if values.get(key) == x]
+    if existing.env.rules == 1 and existing.agent.name == "tdmpc":
+        had = flatten(existing.model_dump())
+        kept += [key for key, pair in RETUNED.items() if (had[key], values.get(key)) == pair]
     keys = [key for key in differences(existing, wanted) if not is_under(key, kept)]
     if other := [key for key in keys if not is_under(key, RESUMABLE)]:
         raise InputError(f"{run.path} holds another run: it differs in {', '.join(other)}.")

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import sys
 
 import imageio.v3 as imageio
@@ -13,7 +14,10 @@ import torch
 import tdmpc_tui
 from tdmpc_tui import InputError, RunError
 from tdmpc_tui.agents.common.acceleration import Accelerator
+from tdmpc_tui.config.catalog import PRESETS_DIR
+from tdmpc_tui.config.migration import RETUNED
 from tdmpc_tui.config.resolve import resolve, to_table, validate
+from tdmpc_tui.config.tables import flatten
 from tdmpc_tui.envs import base, make_env
 from tdmpc_tui.envs.errors import TaskError
 from tdmpc_tui.envs.vector import TrainingEnvs
@@ -107,12 +111,17 @@ def test_a_run_of_format_1_keeps_the_rules_that_it_was_trained_by(monkeypatch):
 
 
 def test_the_command_that_made_a_run_of_format_1_still_resumes_it():
+    now = flatten(to_table(resolve(None, {"task": named("Counting")})))
+    assert all(now[key] == new for key, (_, new) in RETUNED.items())
     then = {"env.rules": 1, "agent.shift": 4, "agent.loss.bootstrap_encoder": "online"}
     old = train("Counting", then | {"steps": 60})
     assert train("Counting", resume_if_exists=True).status().env_step >= 120
     assert old.config().agent.loss.bootstrap_encoder == "online"
     with pytest.raises(InputError, match=r"differs in agent\.shift"):
         train("Counting", {"agent.shift": 2}, resume_if_exists=True)
+    train("Counting", then | {"agent.shift": 2, "seed": 2})
+    with pytest.raises(InputError, match=r"differs in agent\.shift"):
+        train("Counting", {"seed": 2}, resume_if_exists=True)
 
 
 def test_a_camera_gets_a_smaller_batch_and_any_later_setting_wins():
@@ -125,6 +134,8 @@ def test_a_camera_gets_a_smaller_batch_and_any_later_setting_wins():
     assert batch("Watched", {}) == (32, 16)
     assert batch("Watched", {"agent.batch_size": 256, "agent.model.channels": 8}) == (64, 8)
     assert resolve("fish-swim").agent.model.channels == 32
+    copied = str(shutil.copy(PRESETS_DIR / "recipes" / "tuned.toml", "mine.toml"))
+    assert resolve(copied, {"task": named("Counting")}).agent.model.channels == 16
 
 
 def test_global_generators_give_one_result_for_one_seed_and_are_left_as_they_were():
