@@ -86,6 +86,9 @@ class PrioritizedReplayConfig(ReplayConfig):
     """How strongly slices with a large error in their value are preferred. 0 samples uniformly."""
     importance_exponent: Share = 0.4
     """How fully the loss makes up for that preference."""
+    recency: Share = 0.0
+    """Without priorities: how strongly newer slices are preferred. At 0.5 the newest is drawn
+    three times as often as the oldest."""
 
 
 class Series(NamedTuple):

@@ -24,6 +24,7 @@ RESULTS = Path(os.environ.get("TDMPC_RESULTS", ROOT / "benchmarks" / "results"))
 
 _LIBRARIES = ("torch", "numpy", "mujoco", "dm_control", "gymnasium")
 _ONLY_DISPLAY = {"tui", "analysis"}
+_LEARNING = ("actor.py", "evaluation.py", "factory.py", "trainer.py")
 
 
 def digest(files: Iterable[Path], libraries: Iterable[str] = (), salt: str = "") -> str:
@@ -44,6 +45,14 @@ def algorithm() -> str:
         for file in (ROOT / folder).rglob("*")
         if file.is_file() and not {"__pycache__", *_ONLY_DISPLAY} & {*file.relative_to(ROOT).parts}
     )
+
+
+@cache
+def learning(agent: str) -> str:
+    """Return a digest of the code that decides one agent's scores, given a run's whole config."""
+    folders = [f"agents/{name}" for name in (agent, "common", "bonuses")] + ["tdmpc_tui/envs"]
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*.py")]
+    return digest([*files, *(ROOT / "tdmpc_tui" / "training" / name for name in _LEARNING)])
 
 
 @cache

@@ -18,9 +18,11 @@ from tdmpc_tui.config.sweeps import read_sweep
 from tdmpc_tui.runs.create import default_name
 from tdmpc_tui.runs.folder import Run, runs_folder
 from tdmpc_tui.runs.metrics import read_metrics
+from tdmpc_tui.training.starting import sized
 
 from . import ledger, processes
 
+_KEY = ("name", "task", "seed", "config", "code")
 _FIGURES = ("env_step", "seconds", "return", "hardware")
 
 
@@ -31,7 +33,7 @@ def sweep_file(name: str) -> Path:
 
 def known(job: dict, steps: int) -> list[dict]:
     for path in ledger.RESULTS.glob("*.csv"):
-        rows = ledger.matching(path.stem, {"config": job["config"], "seed": job["seed"]})
+        rows = ledger.matching(path.stem, {key: job[key] for key in ("config", "seed", "code")})
         rows = [row for row in rows if row["name"] == rows[0]["name"]]
         if rows and int(rows[-1]["env_step"]) >= steps:
             return [{name: row[name] for name in (*_FIGURES, "commit")} for row in rows]
@@ -39,7 +41,8 @@ def known(job: dict, steps: int) -> list[dict]:
 
 
 def run_of(config: Config) -> Run:
-    return Run(runs_folder() / ledger.algorithm() / default_name(config, config_digest(config)))
+    name = default_name(config, config_digest(config))
+    return Run(runs_folder() / ledger.learning(config.agent.name) / name)
 
 
 def train(config: Config, core: int) -> list[dict]:
@@ -58,17 +61,20 @@ def train(config: Config, core: int) -> list[dict]:
     return [dict(zip(_FIGURES, row, strict=True)) for row in figures]
 
 
+def _key(config: Config) -> tuple[str, str, int, str, str]:
+    digests = config_digest(config), ledger.learning(config.agent.name)
+    return config.group or config.preset, config.task, config.seed, *digests
+
+
 def complete(file: Path, seeds: str | None) -> None:
-    configs = {
-        (config.group or config.preset, config.task, config.seed, config_digest(config)): config
-        for config, _ in read_sweep(str(file)).with_options([], seeds, None, []).points()
-    }
+    points = read_sweep(str(file)).with_options([], seeds, None, []).points()
+    configs = {_key(config): config for config in (sized(point.config) for point in points)}
 
     def measure(job: dict, core: int) -> list[dict]:
         config = configs[tuple(job.values())]
         return known(job, config.steps) or train(config, core)
 
-    jobs = [dict(zip(("name", "task", "seed", "config"), key, strict=True)) for key in configs]
+    jobs = [dict(zip(_KEY, key, strict=True)) for key in configs]
     ledger.complete(file.stem, jobs, measure)
 
 

@@ -8,6 +8,9 @@ from torch import Tensor
 from ..common.state import Component
 from ..core import Obs, Step
 
+MAX_BONUS = 10.0  # once it is normalised
+TINY = 1e-12
+
 # [M, ...] observations, as the replay buffer holds them -> [M, features]
 Encoder = Callable[[Obs], Tensor]
 

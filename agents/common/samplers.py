@@ -21,15 +21,16 @@ class Starts(NamedTuple):
 
 
 class UniformSampler(Component):
-    """Draws every transition alike."""
+    """Draws every transition alike, or with `recency` the newer ones more often."""
 
-    def __init__(self, replay: ReplayBuffer) -> None:
-        self._replay = replay
+    def __init__(self, replay: ReplayBuffer, recency: float = 0.0) -> None:
+        self._replay, self._recency = replay, recency
 
     def sample(self, draws: Tensor) -> Starts:
         """Choose B slices with [2, B] uniform draws."""
         oldest, end = self._replay.span
-        row = oldest + (draws[0] * (end - 1 - oldest)).long()
+        place = draws[0] + self._recency * draws[0] * (1 - draws[0]) if self._recency else draws[0]
+        row = oldest + (place * (end - 1 - oldest)).long()
         env = (draws[1] * self._replay.num_envs).long()
         return Starts(row, env, torch.ones_like(row, dtype=torch.float32))
 
@@ -88,7 +89,7 @@ class PrioritizedSampler(UniformSampler):
 
 def sampler_for(config: PrioritizedReplayConfig, replay: ReplayBuffer) -> UniformSampler:
     if not config.priority_exponent:
-        return UniformSampler(replay)
+        return UniformSampler(replay, config.recency)
     return PrioritizedSampler(replay, config.priority_exponent, config.importance_exponent)
 
 

@@ -41,6 +41,11 @@ class Weights[Network: nn.Module](Component):
         self._bind(network, trained=False)
         return network
 
+    def gradient(self, loss: Tensor, grad_output: Tensor | None = None) -> Tensor:
+        """Return it flat and in fp32, like `master`."""
+        parts = torch.autograd.grad(loss, self.parameters, grad_output)
+        return torch.cat([part.flatten() for part in parts]).float()
+
     def soft_update(self, online: "Weights[Network]", tau: Tensor | float = 1.0) -> None:
         self.master.lerp_(online.master, tau)
         self.refresh()
@@ -80,9 +85,11 @@ class Adam(Component):
 
         With `grad_output`, `loss` is instead a network's output, where the loss has that gradient.
         """
+        return self.descend(self._trained.gradient(loss, grad_output))
+
+    def descend(self, gradient: Tensor) -> Tensor:
+        """The same, along a flat gradient, which is overwritten."""
         weights, (beta1, beta2) = self._trained, _BETAS
-        parts = torch.autograd.grad(loss, weights.parameters, grad_output)
-        gradient = torch.cat([part.flatten() for part in parts]).float()
         norm = torch.linalg.vector_norm(gradient)
         gradient *= (norm.reciprocal() * self._max_norm).clamp_(max=1)
         self._mean.lerp_(gradient, 1 - beta1)

@@ -30,12 +30,12 @@ class TDMPC(Agent[TDMPCModel, TDMPCLearner]):
 
     def observe(self, step: Step, decision: Decision | None) -> None:
         super().observe(step, decision)
-        self.learner.note_rewards(step.reward)
         self.learner.sampler.added()
         self.learner.bonus.source.observe(step)
 
     def record(self, step: Step, decision: Decision) -> Sequence[np.ndarray]:
         self.replay.add(step, action=decision.action)
+        self.learner.note(~step.first, decision.action, step.reward, step.terminal)
         newest = self.learner.bonus.newest
         bonus = newest().numpy(force=True) if newest else np.zeros_like(step.reward)
         self.replay.complete(bonus=bonus)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ..bonuses.bonus import Bonus
+from ..bonuses.bonus import MAX_BONUS, TINY, Bonus
 from ..bonuses.curiosity import Curiosity
 from ..bonuses.disagreement import Disagreement, Ensemble
 from ..bonuses.introspective import LearnedReward, RewardModel
@@ -14,16 +14,20 @@ from ..common.replay import ReplayBuffer
 from ..common.state import Component
 from ..core import Obs
 from .config import TDMPCConfig
+from .curiosity import FadingCuriosity
 from .model import TDMPCModel
-
-_MAX_BONUS = 10.0
-_TINY = 1e-12
 
 
 def _chosen(config: TDMPCConfig, model: TDMPCModel, replay: ReplayBuffer, seed: int) -> Bonus:
     spec, accelerator, Z = model.spec, model.accelerator, config.model.latent
+
+    def predict(latent: Tensor, action: Tensor) -> Tensor:
+        return model.told.network.next(latent, action)[0]
+
+    if config.bonus == "curiosity" and config.curiosity == "fading":
+        return FadingCuriosity(model.encode, predict, accelerator)
     if config.bonus == "curiosity":
-        return Curiosity(model.encode, lambda z, action: model.told.network.next(z, action)[0])
+        return Curiosity(model.encode, predict)
     if config.bonus == "disagreement":
         inputs = Z + spec.action_size
         ensemble = Ensemble(config.disagreement, inputs, Z, derive_seed(seed, 0), accelerator)
@@ -76,4 +80,4 @@ class ScaledBonus(Component):
     def normalized(self, bonus: Tensor) -> Tensor:
         if not self._normalize:
             return bonus
-        return (bonus / (self._size + _TINY)).clamp_(-_MAX_BONUS, _MAX_BONUS)
+        return (bonus / (self._size + TINY)).clamp_(-MAX_BONUS, MAX_BONUS)

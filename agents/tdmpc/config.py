@@ -31,6 +31,12 @@ def _update_rate(value: Any, info: ValidationInfo) -> Any:
     return 1.0 if (info.context or {}).get("action_repeat", 1) >= 4 else 0.5
 
 
+def _discount(value: Any, info: ValidationInfo) -> Any:
+    if value != "auto":
+        return value
+    return 0.99 if (info.context or {}).get("action_repeat", 1) == 1 else 0.98
+
+
 class ModelConfig(Settings):
     latent: Width = 50
     """The size of the latent state."""
@@ -83,6 +89,9 @@ class PlannerConfig(Settings):
     """The share of the old mean that a refit keeps."""
     max_std: Positive = 2.0
     """The Gaussian's deviation at the start of each decision."""
+    policy_pull: NonNegative = 0.0
+    """A plan loses this share of the plans' mean score for each unit of mean squared distance from
+    the DDPG policy's. It keeps the planner from following the critics' errors."""
     horizon_ramp: Steps = 0
     """Env steps over which the planning horizon grows from 1 to `agent.horizon`."""
 
@@ -118,6 +127,10 @@ class LossConfig(Settings):
     """The weight of the latent consistency loss, c3."""
     decay: Share = 0.5
     """Step t of a slice has the weight decay^t."""
+    td_lambda: Share = 0.0
+    """How far a TD target follows the rest of its slice's real rewards. 0 is one step."""
+    huber: NonNegative = 0.0
+    """The TD error from which the value loss grows only linearly. With 0 it is always squared."""
     policy_steps: Count = 6
     """The DDPG policy learns on this many of a slice's latents, at most `agent.horizon` + 1."""
     saturation: NonNegative = 0.0
@@ -157,7 +170,8 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     SOURCES = ("MPC", "DDPG", "random")
     FIXED = (
         *("model", "replay", "horizon", "seed_steps", "updates_per_decision"),
-        *("bonus", "normalize_bonus", "normalize_rewards", "disagreement", "introspective"),
+        *("bonus", "normalize_bonus", "normalize_rewards"),
+        *("curiosity", "disagreement", "introspective"),
     )
     ACTING = ("selection", "min_epsilon", "planner")
     SCHEDULES = ("warmup", "epsilon_period", "noise.period", "planner.horizon_ramp")
@@ -184,8 +198,12 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     action repeat of 4 or more, and 0.5 below that."""
     horizon: Annotated[Count, Field(le=100)] = 5
     """Decisions in a plan and in a training slice."""
-    discount: Annotated[float, Field(gt=0, lt=1)] = 0.99
-    """For each decision."""
+    discount: Annotated[float, Field(gt=0, lt=1), BeforeValidator(_discount)] = 0.99
+    """For each decision. `auto` is 0.99 where actions are not repeated, and otherwise 0.98."""
+    curiosity: Literal["stored", "fading"] = "stored"
+    """`stored` is the paper's: the model's error when the step was taken. `fading` is its present
+    error for the size of the change, less the batch's mean, with a weight that falls as the task's
+    own rewards are found."""
     normalize_rewards: bool = False
     """Whether the agent learns from rewards scaled so that the largest yet is 4, so that
     one set of weights and one temperature suit every task."""

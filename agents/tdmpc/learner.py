@@ -15,6 +15,7 @@ from ..common.weights import Adam
 from . import losses
 from .bonus import ScaledBonus
 from .config import TDMPCConfig
+from .curiosity import FadingCuriosity
 from .model import TDMPCModel
 
 NORMALIZED_REWARD = 4.0
@@ -37,6 +38,8 @@ class TDMPCLearner(Learner):
         self._config, self._model, self._replay = config, model, replay
         self.sampler = sampler_for(config.replay, replay)
         self.bonus = ScaledBonus(config, model, replay, derive_seed(seed, 0))
+        source = self.bonus.source
+        self._fading = source if isinstance(source, FadingCuriosity) else None
         self.target, self._critic = model.told.target(), model.told.frozen()
         rate, max_norm = config.learning_rate, config.max_grad_norm
         self._model_adam = Adam(model.told, rate, max_norm)
@@ -48,16 +51,26 @@ class TDMPCLearner(Learner):
     def learn_from(self, demos: ReplayBuffer) -> None:
         B = self._config.slices(self._model.spec.pixels)
         self._demos, self._shown = demos, min(math.ceil(self._config.demo_share * B), B - 1)
-        self.note_rewards(demos.newest("reward", demos.end).numpy(force=True))
+        names = "age", "action", "reward", "terminal"
+        age, *columns = (demos.newest(name, demos.end)[:, 0].numpy(force=True) for name in names)
+        self.note(age > 0, *columns)
 
-    def note_rewards(self, rewards: np.ndarray) -> None:
-        self._largest_reward.clamp_(min=float(np.abs(rewards).max()))
+    def note(
+        self, real: np.ndarray, action: np.ndarray, reward: np.ndarray, terminal: np.ndarray
+    ) -> None:
+        """Take in M rows, of which the `real` ones are transitions and not episodes' starts."""
+        self._largest_reward.clamp_(min=float(np.abs(reward).max()))
+        if self._fading:
+            self._fading.note(action[real], reward[real], terminal[real])
 
     def learned_reward(self, reward: torch.Tensor, bonus: torch.Tensor) -> torch.Tensor:
-        """Eq. 17: the task's reward, which may be scaled, plus the weighted bonus."""
+        """Eq. 17: the task's reward, which may be scaled, plus the weighted bonus.
+
+        Fading curiosity comes later, from the rollout.
+        """
         if self._config.normalize_rewards:
             reward = reward * (NORMALIZED_REWARD / self._largest_reward)
-        return reward + bonus * (self._config.beta / 2)
+        return reward if self._fading else reward + bonus * (self._config.beta / 2)
 
     def update(self) -> None:
         super().update()
@@ -72,7 +85,8 @@ class TDMPCLearner(Learner):
         batch = self._batch(starts)
 
         networks = told.network, self.target.network, actor
-        rollout = losses.unroll(config, *networks, batch, self.noise["target"])
+        curiosity = self._curiosity if self._fading else None
+        rollout = losses.unroll(config, *networks, batch, self.noise["target"], curiosity)
         total, terms, td_errors = losses.model_loss(config, rollout)
         terms["gradient_norm"] = self._model_adam.minimize(total)
         self.sampler.report(starts, td_errors[self._shown :])
@@ -84,6 +98,10 @@ class TDMPCLearner(Learner):
         due = self._steps.add_(1) % config.target_every == 0
         self.target.soft_update(told, due.float() * config.tau)
         self.losses.add(terms)
+
+    def _curiosity(self, *rollout: torch.Tensor) -> torch.Tensor:
+        assert self._fading
+        return self._fading.of_rollout(*rollout) * (self._config.beta / 2)
 
     def _batch(self, starts: Starts) -> losses.Batch:
         config = self._config

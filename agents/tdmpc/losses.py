@@ -1,6 +1,7 @@
 """TD-MPC's losses, as pure functions of networks and a batch."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -43,9 +44,15 @@ def reward_loss(x: Rollout) -> Tensor:
     return (x.rewards - x.batch.reward).square()
 
 
-def td_loss(x: Rollout) -> Tensor:
-    """The TD loss: (Q(z, a) - r - discount min Q'(z', pi(z')))^2, summed over the critics."""
-    return x.td_errors.square().sum(0)
+def td_loss(x: Rollout, huber: float = 0.0) -> Tensor:
+    """The TD loss: (Q(z, a) - r - discount min Q'(z', pi(z')))^2, summed over the critics.
+
+    Past `huber` it is linear, or the large errors at endings would swamp the model's other losses.
+    """
+    squares = x.td_errors.square()
+    if huber:
+        squares = squares - (x.td_errors.abs() - huber).relu().square()
+    return squares.sum(0)
 
 
 def consistency_loss(x: Rollout) -> Tensor:
@@ -82,7 +89,7 @@ def model_terms(
     """Return each term of the model's loss with its weight. A term is [H, B]."""
     paper = {
         "reward": (config.loss.reward, reward_loss),
-        "value": (config.loss.value, td_loss),
+        "value": (config.loss.value, partial(td_loss, huber=config.loss.huber)),
         "consistency": (config.loss.consistency, consistency_loss),
     }
     optional = {
@@ -94,10 +101,27 @@ def model_terms(
     return paper | {name: term for name, term in optional.items() if term[0]}
 
 
+def td_targets(config: TDMPCConfig, batch: Batch, next_values: Tensor) -> Tensor:
+    """The [H, B] lambda-returns within each slice. Beyond the paper, a real ending stops them."""
+    discounts, targets = config.discount * ~batch.terminal, list[Tensor]()
+    for t in reversed(range(len(next_values))):
+        following = next_values[t]
+        if targets and config.loss.td_lambda:
+            following = following.lerp(targets[0], batch.valid[t + 1] * config.loss.td_lambda)
+        targets.insert(0, batch.reward[t] + discounts[t] * following)
+    return torch.stack(targets)
+
+
 def unroll(
-    config: TDMPCConfig, model: TOLD, target: TOLD, actor: Actor, batch: Batch, noise: Tensor
+    config: TDMPCConfig,
+    model: TOLD,
+    target: TOLD,
+    actor: Actor,
+    batch: Batch,
+    noise: Tensor,
+    curiosity: Callable[[Tensor, Tensor, Tensor], Tensor] | None = None,
 ) -> Rollout:
-    """Beyond the paper, a real ending stops the TD target."""
+    """`curiosity` adds to the rewards, given the latents, their targets and `valid`."""
     H, B = batch.reward.shape
     if batch.weight.shape != (B,) or not batch.valid.shape == batch.terminal.shape == (H, B):
         raise ValueError("a batch's weights must be [B], and its masks [H, B]")
@@ -108,8 +132,7 @@ def unroll(
         if config.loss.bootstrap_encoder == "online":
             encoded = model.h(following)
         action = perturb(actor(encoded), config.noise.smoothing * noise.flatten(0, 1))
-        bootstrap = target.min_Q(encoded, action).view(H, B) * ~batch.terminal
-        td_target = batch.reward + config.discount * bootstrap
+        next_values = target.min_Q(encoded, action).view(H, B)
 
     rollout, rewards, endings = [model.h(rows_of(batch.obs, slice(1)))], [], []
     for action in batch.action:
@@ -120,7 +143,11 @@ def unroll(
     latents = torch.stack(rollout)
     values = model.Q(latents[:-1].flatten(0, 1), batch.action.flatten(0, 1)).view(-1, H, B)
     logits, targets = torch.stack(endings) if endings else None, latent_target.view(H, B, -1)
-    return Rollout(model, batch, latents, torch.stack(rewards), logits, values - td_target, targets)
+    if curiosity:
+        bonus = curiosity(latents.detach(), targets, batch.valid)
+        batch = batch._replace(reward=batch.reward + bonus)
+    td_errors = values - td_targets(config, batch, next_values)
+    return Rollout(model, batch, latents, torch.stack(rewards), logits, td_errors, targets)
 
 
 def model_loss(config: TDMPCConfig, rollout: Rollout) -> tuple[Tensor, dict[str, Tensor], Tensor]:

@@ -74,7 +74,11 @@ def refit(
     """Iterate once: draw plans, score them, and move the Gaussian to the best."""
     drawn = torch.addcmul(mean[:, :, None], std[:, :, None], plan_noise).clamp_(-1, 1)
     plans = torch.cat([drawn, proposals], 2)
-    best, index = score(model, latent, plans, value_noise, active).topk(config.elites)
+    scores = score(model, latent, plans, value_noise, active)
+    if config.policy_pull and config.policy_samples:
+        distances = (plans - proposals.mean(2, keepdim=True)).square().mean((0, 3))
+        scores = scores - distances * (scores.mean(1, keepdim=True).abs() * config.policy_pull)
+    best, index = scores.topk(config.elites)
     elites = plans.take_along_dim(index[None, :, :, None], 2)  # [H, N, elites, A]
     weights = (config.temperature * best).softmax(-1)
     centre = (weights[..., None] * elites).sum(2)

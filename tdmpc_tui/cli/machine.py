@@ -73,10 +73,11 @@ def bench(
     from ..config.resolve import named_overrides, resolve
 
     config = resolve(preset, named_overrides(overrides, **named))
+    from ..training.starting import sized
     from ..training.timing import measure
 
     with sparing_stdout(as_json):
-        figures = measure(config, seconds)
+        figures = measure(sized(config), seconds)
     if as_json:
         say_json(figures)
         return

@@ -68,11 +68,12 @@ def sweep(
     from ..runs.folder import runs_folder
     from ..runs.queue import revive
     from ..runs.sweep import prepare, survey
-    from ..training.starting import vet
+    from ..training.starting import sized, vet
 
     scheduler = scheduling.scheduler(**where)
     written = read_sweep(file) if file else Sweep()
     points = written.with_options(presets, seeds, steps, sets, tasks).points()
+    points = [point._replace(config=sized(point.config)) for point in points]
     folder = chosen_folder(None, runs_dir) or runs_folder()
     members = survey(points, folder)
     scheduler.check([point.config for point in points])

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import json
 import shlex
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,13 +43,14 @@ def tune(file: str, trials: int | None, runs_dir: str | None, **where: Any) -> N
     import_extra("optuna", "Searches", "tune")
     from ..runs.create import chosen_folder
     from ..runs.folder import runs_folder
-    from ..training.starting import vet
+    from ..training.starting import sized, vet
     from ..tuning.plan import read_plan
     from ..tuning.search import Search, check_search
     from ..tuning.study import BEST, load_study, locked
 
     scheduler, plan = scheduling.scheduler(**where), read_plan(file)
-    plan = dataclasses.replace(plan, trials=trials or plan.trials)
+    tasks = [replace(task, body=sized(plan.config(task, {})).history.body) for task in plan.tasks]
+    plan = replace(plan, trials=trials or plan.trials, tasks=tuple(tasks))
     folder = chosen_folder(None, runs_dir) or runs_folder() / Path(file.strip()).stem
     check_search(plan, folder, scheduler)
     vet((plan.config(task, {}) for task in plan.tasks), here=scheduler.request is None)

@@ -11,6 +11,13 @@ from .tables import is_under
 _CONSEQUENTIAL = ("agent", "env.episode_limit", "eval.policy", "eval.opponent")
 
 
+class Body(Settings):
+    """What a recipe's size may follow from."""
+
+    actions: int
+    endings: bool  # whether an episode can really end
+
+
 class Origin(Settings):
     """The run whose weights `--init-from` took. Format 1 did not record which it was."""
 
@@ -40,6 +47,7 @@ class History(Settings):
     """The program writes it, and users do not set it."""
 
     first_steps: int | None = None  # the budget that shares such as "10%" were taken of
+    body: Body | None = None  # the task's, where that changed the recipe's size
     init_from: Origin | None = None
     demos: Demos | None = None
     changes: list[Change] = Field(default_factory=list)

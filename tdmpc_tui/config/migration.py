@@ -5,13 +5,34 @@ from .tasks import ATARI_PREFIX, GYM_PREFIX
 
 FORMAT_VERSION = 2
 
-# What the tuned recipe gave a Gymnasium task in release 0.1, and what the same command gives now.
-RETUNED = {
+# The values that release 0.1's recipes had, wherever the same command now gives another.
+RETUNED: dict[str, tuple[object, ...]] = {
+    "env.num_envs": (4,),
+    "agent.beta": (0.1,),
+    "agent.curiosity": ("stored",),
+    "agent.discount": (0.98,),
     "agent.updates_per_decision": (0.5, 1),
-    "agent.image_batch_share": (1, 0.25),
-    "agent.shift": (4, 1),
-    "agent.model.channels": (32, 16),
-    "agent.loss.bootstrap_encoder": ("online", "target"),
+    "agent.seed_steps": (2000,),
+    "agent.batch_size": (128,),
+    "agent.learning_rate": (1e-3,),
+    "agent.image_batch_share": (1,),
+    "agent.shift": (4,),
+    "agent.model.channels": (32,),
+    "agent.model.critics": (1,),
+    "agent.model.latent": (32,),
+    "agent.model.encoder_width": (128,),
+    "agent.model.width": (128,),
+    "agent.planner.samples": (48,),
+    "agent.planner.policy_samples": (8,),
+    "agent.planner.elites": (8,),
+    "agent.planner.policy_pull": (0,),
+    "agent.noise.period": (20_000,),
+    "agent.replay.recency": (0,),
+    "agent.loss.bootstrap_encoder": ("online",),
+    "agent.loss.huber": (0,),
+    "agent.loss.imitation": (0,),
+    "agent.loss.latent_size": (0,),
+    "agent.loss.td_lambda": (0,),
 }
 
 

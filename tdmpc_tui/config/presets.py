@@ -1,16 +1,19 @@
 """Loading a preset, shipped or the user's own, with every preset that it extends."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import InputError, did_you_mean
 from .catalog import DEFAULT_RECIPE, canonical_name, preset_names, recipe_names, shipped_preset
+from .history import Body
 from .tables import Table, flatten, is_under, merge, nest, read_toml
-from .tasks import normalize_name
+from .tasks import expected_body, normalize_name
 
 __all__ = [
     "DEFAULT_RECIPE",
     "is_file_name",
+    "keys_of_files",
     "load_preset",
     "locate_preset",
     "preset_label",
@@ -40,13 +43,15 @@ def preset_label(name: str) -> str:
     return Path(name.strip()).stem if is_file_name(name) else canonical_name(name)
 
 
-def load_preset(name: str, task: str | None = None, observation: object = None) -> Table:
+def load_preset(
+    name: str, task: str | None = None, observation: object = None, body: Body | None = None
+) -> Table:
     """Return the preset's settings, laid over those of every preset that it extends.
 
     Once the task is replaced, by `task` or by a later file, what shipped presets say about their
     own task (such as its action repeat and published scores) is left out. Shipped scores are from
     state, so they are also left out once `observation` or any preset asks for pixels. A
-    preset's `other_tasks` table applies outside the Control Suite.
+    shipped recipe's `sizes` go by `body`, and whatever extends that recipe wins over them.
     """
     chain = _chain(name)
     written = flatten(merge({}, *chain.values()))
@@ -55,11 +60,10 @@ def load_preset(name: str, task: str | None = None, observation: object = None) 
     merged: Table = {}
     for source, table in chain.items():
         merged = merge(merged, table)
-        if isinstance(merged.get("other_tasks"), dict):
-            other_tasks = merged.pop("other_tasks")
-            merged = merge(merged, other_tasks if ":" in final_task else {})
         if isinstance(source, Path):
             continue
+        if sizes := merged.pop("sizes", None):
+            merged = merge(merged, *_sizes_for(body or expected_body(final_task), sizes))
         if "task" in merged and normalize_name(merged["task"]) != final_task:
             flat = flatten(merged).items()
             merged = nest({key: value for key, value in flat if not is_under(key, _TASK_SPECIFIC)})
@@ -76,6 +80,20 @@ def summaries() -> list[Table]:
         {"name": name} | {key: table.get(key, default) for key, default in defaults.items()}
         for name, table in tables.items()
     ]
+
+
+def keys_of_files(name: str) -> set[str]:
+    """Return the dotted keys that the user's own files set, among all that a preset extends."""
+    own = [table for source, table in _chain(name).items() if isinstance(source, Path)]
+    return set(flatten(merge({}, *own)))
+
+
+def _sizes_for(body: Body, sizes: list[Table]) -> Iterator[Table]:
+    """Yield the settings of each size that the body meets: its own, or those of its `recipe`."""
+    for size in sizes:
+        if body.actions >= size["actions"] or (body.endings and size.get("or_endings")):
+            table = _shipped(size["recipe"], Path()) if "recipe" in size else size
+            yield {key: table[key] for key in ("env", "agent") if key in table}
 
 
 def _chain(name: str) -> dict[Path | str, Table]:

@@ -12,13 +12,13 @@ from pydantic_core import ErrorDetails
 from ..agents.registry import AGENTS, config_class
 from ..agents.settings import parse_steps
 from ..errors import InputError, did_you_mean
-from .history import History
+from .history import Body, History
 from .migration import FORMAT_VERSION, migrate
-from .presets import DEFAULT_RECIPE, load_preset, preset_label
+from .presets import DEFAULT_RECIPE, keys_of_files, load_preset, preset_label
 from .schema import Config, Source
 from .suggestions import suggest_setting
 from .tables import Table, flatten, is_under, merge, nest
-from .tasks import SUITE_TASKS, default_action_repeat, normalize_name, normalize_task
+from .tasks import SUITE_TASKS, default_action_repeat, expected_body, normalize_name, normalize_task
 
 # What a resume may change beside the agent's own settings.
 RESUMABLE = (
@@ -43,12 +43,47 @@ def resolve(preset: str | None = None, overrides: Mapping[str, Any] | None = Non
         if task is None:
             raise InputError("Name a preset or a task, as in --preset cartpole-swingup.")
         preset = task if normalize_name(task) in SUITE_TASKS else DEFAULT_RECIPE
-    observation = flatten(overlay).get("env.observation")
-    table = merge(load_preset(preset, task, observation), {"preset": preset_label(preset)})
-    table.pop("history", None)  # a run's config.toml can serve as a preset
+    table = _requested(preset, overlay)
     if "history" in overlay:
         raise InputError(_NOT_A_SETTING)
-    return validate(merge(table, overlay))
+    return _made_for((preset, overlay), validate(table))
+
+
+def _requested(preset: str, overlay: Table, body: Body | None = None) -> Table:
+    task = str(overlay["task"]) if "task" in overlay else None
+    observation = flatten(overlay).get("env.observation")
+    table = merge(load_preset(preset, task, observation, body), {"preset": preset_label(preset)})
+    table.pop("history", None)  # a run's config.toml can serve as a preset
+    return merge(table, overlay)
+
+
+def _made_for(request: tuple[str, Table] | None, config: Config) -> Config:
+    config._source = Source(config._source.table, request)
+    return config
+
+
+def sized_for(config: Config, body: Body | None) -> Config:
+    """Return a new run's config with its recipe's size for this body. The user's values stay."""
+    if (request := config._source.request) is None or body in (None, expected_body(config.task)):
+        return config
+    expected, actual = (flatten(_requested(*request, each)) for each in (None, body))
+    if actual == expected:
+        return config
+    table = {
+        k: x for k, x in flatten(config._source.table).items() if k in actual or k not in expected
+    }
+    table |= {key: value for key, value in actual.items() if expected.get(key) != value}
+    sized = validate(merge(nest(table), {"seed": config.seed, "group": config.group}))
+    history = config.history.model_copy(update={"body": body})
+    return _made_for(request, sized.model_copy(update={"history": history}))
+
+
+def chosen_keys(config: Config) -> set[str]:
+    """Return the dotted keys that the user set, and did not leave to a shipped preset."""
+    if config._source.request is None:
+        return set(flatten(to_table(config)))
+    preset, overlay = config._source.request
+    return keys_of_files(preset) | set(flatten(overlay))
 
 
 def named_overrides(overrides: Mapping[str, Any] | None, **options: Any) -> Table:
@@ -113,7 +148,7 @@ def as_extended_from(config: Config, first_steps: int) -> Config:
 
 
 def override(config: Config, overrides: Mapping[str, Any]) -> Config:
-    return validate(merge(to_table(config), nest(overrides)))
+    return _made_for(config._source.request, validate(merge(to_table(config), nest(overrides))))
 
 
 def override_for_resume(config: Config, overrides: Mapping[str, Any]) -> Config:

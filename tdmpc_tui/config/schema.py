@@ -86,6 +86,8 @@ class Source:
     """The table that a config was read from, with its shares unresolved. Equality ignores it."""
 
     table: dict[str, Any] = field(default_factory=dict, compare=False)
+    # The preset and the overrides that the table was made from, if it is not from a run's file.
+    request: tuple[str, dict[str, Any]] | None = field(default=None, compare=False)
 
 
 class Config(Settings):

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..agents.settings import parse_steps
 from ..errors import InputError, did_you_mean
+from .history import Body
 
 GYM_PREFIX, GAME_PREFIX, GOALS_PREFIX = "gym:", "spiel:", "goals:"
 ATARI_PREFIX = f"{GYM_PREFIX}ALE/"
@@ -40,6 +41,11 @@ _ACTION_REPEATS = {"cartpole": 8} | dict.fromkeys(
     ("dog", "finger", "humanoid", "humanoid_CMU", "walker"), 2
 )
 _USUAL_ACTION_REPEAT = 4
+# How many actions a domain or a task has. A test holds this to the installed suite.
+_ACTIONS = {"acrobot": 1, "ball_in_cup": 2, "cartpole": 1, "cheetah": 6, "dog": 38, "finger": 2}
+_ACTIONS |= {"fish": 5, "hopper": 4, "humanoid": 21, "humanoid_CMU": 56, "manipulator": 5}
+_ACTIONS |= {"pendulum": 1, "point_mass": 2, "quadruped": 12, "reacher": 2, "stacker": 5}
+_ACTIONS |= {"lqr_2_1": 1, "lqr_6_2": 2, "swimmer6": 5, "swimmer15": 14, "walker": 6}
 # Each with its action repeat.
 GOAL_TASKS = {"goals:walker": 2, "goals:quadruped": 2, "goals:point-mass": 20}
 # The functions that this process was given as tasks, by their names.
@@ -93,6 +99,14 @@ def default_action_repeat(task: str) -> int:
     if task not in SUITE_TASKS:
         return _USUAL_ACTION_REPEAT if names_atari(task) else GOAL_TASKS.get(task, 1)
     return _ACTION_REPEATS.get(SUITE_TASKS[task][0], _USUAL_ACTION_REPEAT)
+
+
+def expected_body(task: str) -> Body:
+    """Return a suite task's body, and for any other the likeliest until it has been made."""
+    if task not in SUITE_TASKS:
+        return Body(actions=1, endings=True)
+    domain, name = SUITE_TASKS[task]
+    return Body(actions=_ACTIONS.get(domain) or _ACTIONS[name], endings=domain == "lqr")
 
 
 def names_atari(task: str) -> bool:

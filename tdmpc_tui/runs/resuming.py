@@ -9,7 +9,9 @@ from ..config.migration import RETUNED
 from ..config.resolve import (
     RESUMABLE,
     as_extended_from,
+    chosen_keys,
     differences,
+    sized_for,
     to_table,
     with_history,
 )
@@ -161,11 +163,13 @@ def changes_to_resume(run: Run, wanted: Config) -> dict[str, Any]:
     Its schedules stay shares of its first budget, however far that has been extended.
     """
     existing = run.config()
+    wanted = sized_for(wanted, existing.history.body)
     wanted = as_extended_from(wanted, _first_steps(existing, wanted))
     values, kept = flatten(wanted.model_dump()), [*_KEPT]
-    if existing.env.rules == 1 and existing.agent.name == "tdmpc":
-        had = flatten(existing.model_dump())
-        kept += [key for key, pair in RETUNED.items() if (had[key], values.get(key)) == pair]
+    is_from_0_1 = not existing.history.first_steps
+    if is_from_0_1 and existing.agent.name == "tdmpc" and existing.preset == wanted.preset:
+        had, chosen = flatten(existing.model_dump()), chosen_keys(wanted)
+        kept += [key for key, old in RETUNED.items() if had[key] in old and key not in chosen]
     keys = [key for key in differences(existing, wanted) if not is_under(key, kept)]
     if other := [key for key in keys if not is_under(key, RESUMABLE)]:
         raise InputError(f"{run.path} holds another run: it differs in {', '.join(other)}.")

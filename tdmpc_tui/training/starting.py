@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..config.history import Origin
-from ..config.resolve import with_history
+from ..config.history import Body, Origin
+from ..config.resolve import sized_for, with_history
 from ..config.schema import Config
+from ..config.tasks import SUITE_TASKS
 from ..errors import InputError
 from ..formatting import printable
 from ..runs.checkpoints import list_checkpoints
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from ..envs.spaces import Spaces
     from ..runs.status import Runtime
     from .trainer import Trainer
+
+_BODIES: dict[tuple[str, str], Body] = {}  # by task and its settings
 
 
 @dataclass
@@ -62,9 +65,10 @@ def prepare(
     donor = None if init_from is None else find_run(init_from)
 
     with contextlib.ExitStack() as undo:
-        trainer = build_trainer(config) if here else None
+        trainer = _sized_trainer(config) if here else None
         if trainer:
             undo.callback(trainer.close)
+        config = trainer.config if trainer else sized(config)
         agent, initial = trainer.agent if trainer else _trial_agent(config), None
         if donor is not None:
             initial, origin = _initial_weights(agent, donor)
@@ -79,6 +83,29 @@ def prepare(
         run = create_run(config, folder, initial, shown)
         undo.pop_all()
     return Start(run, trainer, is_new=True)
+
+
+def sized(config: Config) -> Config:
+    """Return a new run's config at the size for its task, which is made once to see its spaces."""
+    if config.task in SUITE_TASKS or config.agent.name != "tdmpc":
+        return config
+    key = config.task, config.env.model_dump_json()
+    if key not in _BODIES:
+        _BODIES[key] = _body(_task_spaces(config))
+    return sized_for(config, _BODIES[key])
+
+
+def _sized_trainer(config: Config) -> Trainer:
+    """Most tasks have the expected size, and are then made no more often than training needs."""
+    trainer = build_trainer(config)
+    if (fitting := sized_for(config, _body(trainer.spaces))) is config:
+        return trainer
+    trainer.close()
+    return build_trainer(fitting)
+
+
+def _body(spaces: Spaces) -> Body:
+    return Body(actions=spaces.spec.action_size, endings=spaces.spec.can_terminate)
 
 
 def build_trainer(config: Config, recorded: Runtime | None = None) -> Trainer:

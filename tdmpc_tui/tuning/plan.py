@@ -10,8 +10,9 @@ from typing import Annotated, Any
 from pydantic import Field, ValidationError, field_validator
 
 from ..agents.settings import Count, Positive, Settings, Steps
+from ..config.history import Body
 from ..config.presets import DEFAULT_RECIPE, is_file_name, load_preset, locate_preset
-from ..config.resolve import resolve, to_table
+from ..config.resolve import resolve, sized_for, to_table
 from ..config.schema import Config
 from ..config.sweeps import read_seeds
 from ..config.tables import Table, flatten, is_under, read_toml
@@ -59,6 +60,7 @@ class Task:
     name: str
     goal: Goal
     settings: Table  # this task's alone
+    body: Body | None = None  # once it has been made, if that changes the recipe's size
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class Plan:
         overrides["runtime.threads"] = 1
         overrides |= {**self.fixed, **task.settings, **settings}
         target = task.goal.target if timed and self.objective.metric == RETURN else None
-        return resolve(self.preset, overrides | {"target_return": target})
+        return sized_for(resolve(self.preset, overrides | {"target_return": target}), task.body)
 
     def check(self, settings: Mapping[str, Any]) -> None:
         """Raise `InputError` unless these settings are valid on every task."""
@@ -95,7 +97,7 @@ class Plan:
     def defaults(self) -> Table:
         """Return the preset's own value of each searched setting, which a start may leave out."""
         values = flatten(to_table(self.config(self.tasks[0], {})))
-        written = flatten(load_preset(self.preset, self.tasks[0].name))
+        written = flatten(load_preset(self.preset, self.tasks[0].name, body=self.tasks[0].body))
         for key, dimension in self.space.items():
             if key in written and dimension.to_param(written[key]) is not None:
                 values[key] = written[key]  # as written, since a share of the budget is not frozen

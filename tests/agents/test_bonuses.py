@@ -129,7 +129,7 @@ def test_each_bonus_has_its_own_default_weight():
     def beta(preset, **settings):
         return resolve(preset, {"agent": settings}).agent.beta
 
-    assert (beta("fish-swim"), beta("paper/fish-swim")) == (0.1, 0.01)
+    assert (beta("fish-swim"), beta("paper/fish-swim")) == (16, 0.01)
     for bonus in ("disagreement", "introspective"):
         assert beta("fish-swim", bonus=bonus) == DEFAULT_WEIGHTS[bonus]
         assert (
@@ -162,7 +162,9 @@ def test_normalize_bonus_holds_for_a_recomputed_bonus_too(normalize):
 def test_normalised_curiosity_is_divided_by_its_mean_so_far():
     stored = []
     for normalize in (False, True):
-        agent = small_agent("fish-swim", {"normalize_bonus": normalize, "seed_steps": 100})
+        agent = small_agent(
+            "fish-swim", {"normalize_bonus": normalize, "seed_steps": 100, "curiosity": "stored"}
+        )
         feed(agent, 5)
         stored.append(agent.replay.export_rows(1, 6)["bonus"])
     means = stored[0].mean(1).cumsum(0) / torch.arange(1, 6)

@@ -90,3 +90,22 @@ def test_the_total_is_the_weighted_sum_of_the_table_over_the_horizon(monkeypatch
     assert terms.keys() == {*weights, "policy", "gradient_norm"}
     expected = sum(weight * terms[name] for name, weight in weights.items()) / 3
     assert totals[0][0].item() == pytest.approx(expected)
+
+
+def test_the_value_loss_is_linear_past_huber():
+    found = losses.Rollout(*[None] * 5, torch.tensor([[[2.0, -5.0]]]), None)
+    assert losses.td_loss(found).tolist() == [[4, 25]]
+    assert losses.td_loss(found, huber=3).tolist() == [[4, 3 * (2 * 5 - 3)]]
+
+
+@pytest.mark.parametrize(
+    ("td_lambda", "first"),
+    [(0, [6, 6, 6]), (1, [1 + 12 / 2, 1 + 2 / 2, 6]), (0.5, [6.5, 4, 6])],
+)
+def test_a_td_target_follows_its_slice_up_to_an_ending_or_a_break(td_lambda, first):
+    """Three slices of two steps: a whole one, one that ends, and one that is cut after a step."""
+    config = TDMPCConfig(discount=0.5, loss={"td_lambda": td_lambda})
+    reward, next_values = (torch.tensor([[x] * 3, [2 * x] * 3]) for x in (1.0, 10.0))
+    terminal = torch.tensor([[False] * 3, [False, True, False]])
+    batch = losses.Batch(None, None, reward, terminal, torch.tensor([[1.0] * 3, [1, 1, 0]]), None)
+    assert losses.td_targets(config, batch, next_values).tolist() == [first, [12, 2, 12]]

@@ -10,14 +10,14 @@ H, N, A = 3, 2, 2
 CONFIG = PlannerConfig(samples=256, policy_samples=2, elites=16, temperature=0.5)
 
 
-def search(model, start, iterations=12):
+def search(model, start, iterations=12, config=CONFIG):
     torch.manual_seed(0)
     proposals = planner.policy_plans(model, start, torch.randn(H, N, CONFIG.policy_samples, A))
     mean, std = torch.zeros(H, N, A), torch.full((H, N, A), CONFIG.max_std)
     for _ in range(iterations):
         noise = torch.randn(H, N, CONFIG.samples, A), torch.randn(N, CONFIG.samples + 2, A)
         found = planner.refit(
-            model, CONFIG, start, mean, std, proposals, *noise, torch.tensor(0.02)
+            model, config, start, mean, std, proposals, *noise, torch.tensor(0.02)
         )
         mean, std = found.mean, found.std
     return found
@@ -74,3 +74,13 @@ def test_elites_are_drawn_by_weight(draw, chosen):
     actions, weights = torch.arange(3.0).view(1, 3, 1), torch.tensor([[0.2, 0.5, 0.3]])
     found = planner.Search(None, None, actions, weights)
     assert planner.draw_elite(found, torch.tensor([draw])).item() == chosen
+
+
+@pytest.mark.parametrize(("pull", "best"), [(0, 1), (0.06, 0.5)])
+def test_the_pull_towards_the_policy_is_a_share_of_the_score(pull, best):
+    """Scores of 100 + sum a, less 100 pull mean a^2, peak at a = H A / (200 pull)."""
+    model = planner.Model(
+        step=lambda z, a: (z, a.sum(-1), 1.0), act=idle, value=lambda z, a: z[:, 0] + 97
+    )
+    found = search(model, torch.zeros(N, A), config=CONFIG.model_copy(update={"policy_pull": pull}))
+    assert found.mean.mean().item() == pytest.approx(best, abs=0.05)

@@ -124,3 +124,13 @@ def test_a_large_buffer_takes_only_what_its_budget_can_fill_with_images_as_bytes
     replay = ReplayBuffer(spec, 4, 10**6, {}, CPU, budget=240)
     assert 2 * 240 / 4 < replay.rows < 130  # each step might end an episode
     assert replay.export_rows(0, 1)["obs.camera"].nbytes == 4 * 3 * 84 * 84
+
+
+def test_recency_draws_the_newest_rows_three_times_as_often_as_the_oldest():
+    replay = ReplayBuffer(Spec({OBSERVATION: ObsSpec((1,))}, 1), ENVS, 1000, {}, CPU)
+    for row in range(101):
+        add(replay, (row == 0,) * ENVS)
+    draws = torch.linspace(0, 1, 50_001, dtype=torch.float64)[:-1].expand(2, -1)
+    counts = UniformSampler(replay, 0.5).sample(draws).row.bincount()
+    assert len(counts) == 100
+    assert (counts[-1] / counts[0]).item() == pytest.approx(3, rel=0.03)

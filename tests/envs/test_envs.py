@@ -6,7 +6,7 @@ import pytest
 from tdmpc_tui import InputError
 from tdmpc_tui.agents.core import OBSERVATION
 from tdmpc_tui.config.schema import EnvConfig
-from tdmpc_tui.config.tasks import SUITE_TASKS
+from tdmpc_tui.config.tasks import SUITE_TASKS, expected_body
 from tdmpc_tui.envs import make_env
 from tdmpc_tui.envs.suite import suite
 from tdmpc_tui.envs.vector import TrainingEnvs
@@ -25,6 +25,10 @@ def test_the_list_of_tasks_is_the_installed_suites():
 @pytest.mark.parametrize("task", [*ONE_OF_EACH_DOMAIN, "quadruped-escape"])
 def test_an_episode_depends_on_its_seed_and_actions_alone(task):
     env = make(task)
+    assert dict(expected_body(task)) == {
+        "actions": env.spec.action_size,
+        "endings": env.spec.can_terminate,
+    }
     action = np.random.default_rng(0).uniform(-1, 1, env.spec.action_size)
     outcomes = []
     for seed in (1, 2, 1):

@@ -15,9 +15,7 @@ import tdmpc_tui
 from tdmpc_tui import InputError, RunError
 from tdmpc_tui.agents.common.acceleration import Accelerator
 from tdmpc_tui.config.catalog import PRESETS_DIR
-from tdmpc_tui.config.migration import RETUNED
 from tdmpc_tui.config.resolve import resolve, to_table, validate
-from tdmpc_tui.config.tables import flatten
 from tdmpc_tui.envs import base, make_env
 from tdmpc_tui.envs.errors import TaskError
 from tdmpc_tui.envs.vector import TrainingEnvs
@@ -110,16 +108,20 @@ def test_a_run_of_format_1_keeps_the_rules_that_it_was_trained_by(monkeypatch):
     assert ranges == [(1,), (3e6,)]
 
 
+def as_of_format_1(run):
+    path = run.path / "config.toml"
+    path.write_text(path.read_text().partition("[history]")[0])
+    return run
+
+
 def test_the_command_that_made_a_run_of_format_1_still_resumes_it():
-    now = flatten(to_table(resolve(None, {"task": named("Counting")})))
-    assert all(now[key] == new for key, (_, new) in RETUNED.items())
     then = {"env.rules": 1, "agent.shift": 4, "agent.loss.bootstrap_encoder": "online"}
-    old = train("Counting", then | {"steps": 60})
+    old = as_of_format_1(train("Counting", then | {"steps": 60}))
     assert train("Counting", resume_if_exists=True).status().env_step >= 120
     assert old.config().agent.loss.bootstrap_encoder == "online"
     with pytest.raises(InputError, match=r"differs in agent\.shift"):
         train("Counting", {"agent.shift": 2}, resume_if_exists=True)
-    train("Counting", then | {"agent.shift": 2, "seed": 2})
+    as_of_format_1(train("Counting", then | {"agent.shift": 2, "seed": 2}))
     with pytest.raises(InputError, match=r"differs in agent\.shift"):
         train("Counting", {"seed": 2}, resume_if_exists=True)
 

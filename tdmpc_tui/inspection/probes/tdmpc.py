@@ -27,6 +27,8 @@ class TDMPCProbe(Probe):
 
     def calibrate(self, learner: State) -> None:
         self.reward_scale = NORMALIZED_REWARD / float(learner["largest_reward"])
+        if (fade := learner.get("bonus.source.fade")) is not None:
+            self.bonus_weight = self.config.beta / 2 * float(fade)
 
     def read(self, reading: Reading, situation: Situation) -> None:
         policy = situation.policy
