@@ -9,6 +9,7 @@ from ..common.agent import Agent, Setup
 from ..core import Decision, Step
 from .config import MuZeroConfig
 from .learner import MuZeroLearner
+from .micro_batches import learner_for
 from .model import MuZeroModel
 from .policy import SearchPolicy
 
@@ -21,7 +22,7 @@ class MuZero(Agent[MuZeroModel, MuZeroLearner]):
     def __init__(self, config: MuZeroConfig, model: MuZeroModel, setup: Setup) -> None:
         columns = {**model.actions.columns, "value": ((), torch.float32)}
         replay = setup.replay_buffer(model, config.replay.capacity, columns)
-        learner = MuZeroLearner(config, model, replay, setup.stream(1))
+        learner = learner_for(config, model, replay, setup.stream(1))
         policy = SearchPolicy(config, model, "train", setup.num_envs, setup.stream(2))
         super().__init__(config, model, replay, learner, policy, sums=_MEANS)
 

@@ -17,8 +17,14 @@ from .reanalyse import Reanalyser
 
 class MuZeroLearner(Learner):
     def __init__(
-        self, config: MuZeroConfig, model: MuZeroModel, replay: ReplayBuffer, seed: int
+        self,
+        config: MuZeroConfig,
+        model: MuZeroModel,
+        replay: ReplayBuffer,
+        seed: int,
+        reanalysed: int = 0,
     ) -> None:
+        """`reanalysed` slices are searched at a time: by default, their share of a batch."""
         action_shape, _ = model.actions.columns["action"]
         K, B = config.unroll, config.batch_size
         noise = Noise(
@@ -34,12 +40,19 @@ class MuZeroLearner(Learner):
         self.sampler = sampler_for(config.replay, replay)
         self._adam = Adam(model.online, config.learning_rate, config.max_grad_norm)
         self._target = model.online.target() if config.reanalyse.values else None
-        self._reanalyser = Reanalyser(config, model, replay) if config.reanalyse.share else None
+        self._reanalyser = None
+        if share := config.reanalyse.share:
+            self._reanalyser = Reanalyser(
+                config, model, replay, reanalysed or max(1, round(share * B))
+            )
 
     def update(self) -> None:
         if self.updates % self._config.reanalyse.target_every == 0:
             self.reset_targets()
         self.noise.redraw()
+        self._learn()
+
+    def _learn(self) -> None:
         if self._reanalyser:
             starts = self.sampler.sample(self.noise["starts"])
             self._reanalyser.search(starts, self.noise.host_generator())
@@ -49,7 +62,7 @@ class MuZeroLearner(Learner):
         if self._target:
             self._target.soft_update(self._model.online)
 
-    def batch(self, starts: Starts) -> losses.Batch:
+    def batch(self, starts: Starts, padding: Tensor, reanalyser: Reanalyser | None) -> losses.Batch:
         config, replay, env = self._config, self._replay, starts.env
         K, n, actions = config.unroll, config.lookahead, self._model.actions
         rows, valid = replay.window(starts.row, env, K + n + 1)
@@ -71,15 +84,15 @@ class MuZeroLearner(Learner):
             column("candidates", K + 1),
             column("action_weights", K + 1).float(),
         )
-        if self._reanalyser:
-            self._reanalyser.overwrite(candidates, action_weights)
+        if reanalyser:
+            reanalyser.overwrite(candidates, action_weights)
         action = column("action", K)
         real = taken[:K].view(*action.shape[:2], *[1] * (action.ndim - 2))
         sees_ahead = config.loss.consistency or self._model.networks.decoder
         obs = replay.observations(rows[: K + 1 if sees_ahead else 1], env)
         return losses.Batch(
             obs=self._model.normalizer(obs),
-            action=torch.where(real, action, actions.random(self.noise["padding"])),
+            action=torch.where(real, action, actions.random(padding)),
             reward=reward[:K],
             value=value,
             candidates=candidates,
@@ -92,8 +105,9 @@ class MuZeroLearner(Learner):
 
     def _step(self) -> None:
         model, starts = self._model, self.sampler.sample(self.noise["starts"])
+        batch = self.batch(starts, self.noise["padding"], self._reanalyser)
         total, terms, errors = losses.unrolled_loss(
-            self._config, model.networks, model.actions, model.support, self.batch(starts)
+            self._config, model.networks, model.actions, model.support, batch
         )
         terms["gradient_norm"] = self._adam.minimize(total)
         self.sampler.report(starts, errors)

@@ -1,5 +1,6 @@
 """The three networks, named as in the paper: representation h, dynamics g and prediction f."""
 
+import math
 from functools import partial
 
 import torch
@@ -18,6 +19,7 @@ from .config import ModelConfig, MuZeroConfig
 from .support import Support
 
 _ACTION_FEATURES = 16
+CPU_FLOP, _GPU_FLOP = 2e11, 2e13
 
 
 class Lookup(nn.Module):
@@ -145,3 +147,9 @@ class MuZeroModel(Model):
         with seeded(seed):
             self.networks = Networks(config.model, spec)
         self.online = Weights(self.networks, accelerator)
+
+    def affordable_simulations(self) -> float:
+        """Return about how many take a core a few seconds, or take a few GB of a GPU to train."""
+        weights = sum(x.numel() for x in self.networks.dynamics.parameters())
+        each = 2 * weights * math.prod(self.networks.shape[:-1])
+        return (CPU_FLOP if self.accelerator.device.type == "cpu" else _GPU_FLOP) / each

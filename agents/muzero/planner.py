@@ -11,6 +11,7 @@ from torch import Tensor
 from ..common.acceleration import CompiledStep
 from ..common.normalizer import obs_buffer
 from ..common.state import Component
+from ..stopping import overdue
 from . import fused
 from .config import SearchConfig
 from .model import MuZeroModel
@@ -32,6 +33,7 @@ class Planner(Component):
         self._latents = accelerator.scratch(nodes, *networks.shape, dtype=accelerator.dtype)
         self._places = accelerator.scratch(2, games, dtype=torch.long)  # to read, to write
         self._action = accelerator.scratch(games, *action_shape, dtype=action_type)
+        self._is_long = games * config.simulations > model.affordable_simulations()
         self.root = CompiledStep(self._root)
         self.expand: fused.FusedStep | CompiledStep[Tensor] = (
             fused.FusedStep(networks, self._latents, games)
@@ -69,8 +71,14 @@ class Planner(Component):
                 tensor.copy_(torch.as_tensor(obs[key]))
             _, value, logits = unpack(0, *_fetched(self.root()))
             discount = self._model.discount
-            output = search(self._config, logits, value, legal, expand, discount, rng, explore)
+            output = search(
+                self._config, logits, value, legal, expand, discount, rng, explore, self._must_stop
+            )
         return output, logits, offered[0]
+
+    def _must_stop(self) -> bool:
+        """A short search is never cut, so that its run resumes exactly."""
+        return self._is_long and overdue.get()()
 
     def _step(self, nodes: ndarray, action: ndarray, new: int) -> tuple[ndarray, ndarray]:
         """Make node `new` of each tree: its [N, 2] squashed reward and value, and its prior."""

@@ -17,9 +17,11 @@ from .planner import Planner
 class Reanalyser(Component):
     """It takes the first slices of a batch, and the first positions of each."""
 
-    def __init__(self, config: MuZeroConfig, model: MuZeroModel, replay: ReplayBuffer) -> None:
+    def __init__(
+        self, config: MuZeroConfig, model: MuZeroModel, replay: ReplayBuffer, slices: int
+    ) -> None:
         self._actions, self._replay = model.actions, replay
-        self._slices = max(1, round(config.reanalyse.share * config.batch_size))
+        self._slices = slices
         self._positions = min(config.reanalyse.positions, config.unroll + 1)
         self.planner = Planner(config.search, model, self._positions * self._slices)
         self._fresh = {

@@ -35,6 +35,7 @@ def search(
     discount: float,
     rng: np.random.Generator,
     explore: bool,
+    must_stop: Callable[[], bool] = lambda: False,
 ) -> SearchOutput:
     """From roots with [N, A] `logits` and `legal` moves. Below a root, every action is offered."""
     gumbel, shape = config.kind == "gumbel", logits.shape
@@ -53,6 +54,8 @@ def search(
     for new, wanted in enumerate(schedule, start=1):
         nodes, actions = tree.select(trees, new, wanted)
         tree.backup(trees, new, *expand(nodes, actions, new))
+        if must_stop():
+            break
 
     visits, q, sigma = tree.root_statistics(trees)
     if not gumbel:

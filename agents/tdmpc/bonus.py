@@ -50,8 +50,8 @@ class ScaledBonus(Component):
     def __init__(
         self, config: TDMPCConfig, model: TDMPCModel, replay: ReplayBuffer, seed: int
     ) -> None:
-        self._replay, self._normalize = replay, config.normalize_bonus
-        self.source = _chosen(config, model, replay, seed)
+        self._replay, self.source = replay, _chosen(config, model, replay, seed)
+        self._normalize = config.normalize_bonus or isinstance(self.source, FadingCuriosity)
         self._count, self._size = (model.accelerator.zeros(dtype=torch.float64) for _ in range(2))
         self.newest = None if config.bonus == "none" else CompiledStep(self._newest, minor=True)
 

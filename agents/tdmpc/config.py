@@ -203,7 +203,7 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     curiosity: Literal["stored", "fading"] = "stored"
     """`stored` is the paper's: the model's error when the step was taken. `fading` is its present
     error for the size of the change, less the batch's mean, with a weight that falls as the task's
-    own rewards are found."""
+    own rewards are found. It is normalised whatever `normalize_bonus` says."""
     normalize_rewards: bool = False
     """Whether the agent learns from rewards scaled so that the largest yet is 4, so that
     one set of weights and one temperature suit every task."""

@@ -40,6 +40,9 @@ class Rollout(NamedTuple):
     target_latents: Tensor  # [H, B, Z]
 
 
+Terms = dict[str, tuple[float, Callable[[Rollout], Tensor]]]
+
+
 def reward_loss(x: Rollout) -> Tensor:
     return (x.rewards - x.batch.reward).square()
 
@@ -83,11 +86,9 @@ def latent_size_loss(x: Rollout) -> Tensor:
     return (x.latents[:-1].float().square().mean(-1) - 1).relu()
 
 
-def model_terms(
-    config: TDMPCConfig, spec: Spec
-) -> dict[str, tuple[float, Callable[[Rollout], Tensor]]]:
+def model_terms(config: TDMPCConfig, spec: Spec) -> Terms:
     """Return each term of the model's loss with its weight. A term is [H, B]."""
-    paper = {
+    paper: Terms = {
         "reward": (config.loss.reward, reward_loss),
         "value": (config.loss.value, partial(td_loss, huber=config.loss.huber)),
         "consistency": (config.loss.consistency, consistency_loss),
@@ -103,7 +104,7 @@ def model_terms(
 
 def td_targets(config: TDMPCConfig, batch: Batch, next_values: Tensor) -> Tensor:
     """The [H, B] lambda-returns within each slice. Beyond the paper, a real ending stops them."""
-    discounts, targets = config.discount * ~batch.terminal, list[Tensor]()
+    discounts, targets = (~batch.terminal).float() * config.discount, list[Tensor]()
     for t in reversed(range(len(next_values))):
         following = next_values[t]
         if targets and config.loss.td_lambda:

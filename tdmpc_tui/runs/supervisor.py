@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 # A run is stalled after this long between two checks, and ten times its longest wait so far.
 STALL_SECONDS = 30.0
+GRACE_SECONDS = 2.0  # for which a stop waits for a search or an update to end by itself
 _POLL_SECONDS, _POLLS_PER_BEAT = 0.25, 4
 _ECHO_SECONDS = 1.0  # schedulers and wrappers often deliver one request as two signals
 _KILL_SECONDS = 10.0  # after a second signal, for a process in which no handler can run
@@ -48,6 +49,7 @@ class Supervisor:
         self.run, self.status = run, status
         self._signal, self._asked_at = 0, 0.0
         self._checks = 0
+        self.cut_short = False  # whether training was told that a stop is overdue
         self.accepted = self._abandonable = self._asked_by_file = False
         self._interrupted_by_hand = self._answered = self._gone = False
         self._watchdog: int | None = None  # the pipe to it
@@ -87,6 +89,13 @@ class Supervisor:
             self._answered = True
             self._answer_watchdog()
             raise Interrupted(self._signal, signalled=not self._asked_by_file)
+
+    def is_overdue(self) -> bool:
+        """Whether long work should end early, so that a stop is answered. It is a sign of life."""
+        self._checks += 1
+        overdue = bool(self._signal) and time.monotonic() - self._asked_at > GRACE_SECONDS
+        self.cut_short |= overdue and self.status.phase == "training"
+        return overdue
 
     @contextlib.contextmanager
     def phase(self, name: Phase, abandonable: bool = False) -> Iterator[None]:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
+from ..agents.stopping import overdue
 from ..envs.errors import TaskError
 from ..errors import RunError
 from ..inspection.health import Health
@@ -28,6 +29,7 @@ from .video import Shot, record_video
 log = logging.getLogger(__name__)
 
 _SHARE_OF_EPISODES_AT_STEP_0 = 0.2
+_CUT_SHORT = "Stopped at {:,} in the middle of a long search or update."
 
 
 def iterate(trainer: Trainer, check: Callable[[], None] = lambda: None) -> list[dict[str, float]]:
@@ -100,14 +102,18 @@ class Loop:
             status.inexact = self._state.inexact = f"Resumed at {status.env_step:,}: {reasons}"
         with contextlib.closing(MetricsLogger(self._run, self._resumed_from)) as self._logger:
             self._warm_up()
+            token = overdue.set(self._supervisor.is_overdue)
             try:
                 self._notify("on_start")
                 self._train()
             except (Interrupted, TaskError, CallbackError):
+                if self._supervisor.cut_short:
+                    status.inexact = self._state.inexact = _CUT_SHORT.format(status.env_step)
                 if self._position() != self._saved_at:
                     self._save()
                 raise
             finally:
+                overdue.reset(token)
                 self._notify("on_end")
 
     def _runtime_changes(self) -> list[str]:

@@ -55,7 +55,9 @@ def batch_from(rewards, terminal, two_players, **settings):
         )
         agent.replay.add(step, **{name: np.array(x) for name, x in made.items()})
     zero = torch.zeros(1, dtype=torch.long)
-    return agent.learner.batch(Starts(zero, zero, torch.ones(1)))
+    return agent.learner.batch(
+        Starts(zero, zero, torch.ones(1)), agent.learner.noise["padding"], None
+    )
 
 
 def test_a_won_game_alternates_in_value_and_then_absorbs():

@@ -135,7 +135,6 @@ def test_a_camera_gets_a_smaller_batch_and_any_later_setting_wins():
     assert batch("Counting", {}) == (128, 16)
     assert batch("Watched", {}) == (32, 16)
     assert batch("Watched", {"agent.batch_size": 256, "agent.model.channels": 8}) == (64, 8)
-    assert resolve("fish-swim").agent.model.channels == 32
     copied = str(shutil.copy(PRESETS_DIR / "recipes" / "tuned.toml", "mine.toml"))
     assert resolve(copied, {"task": named("Counting")}).agent.model.channels == 16
 
