@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ..settings import (
+    MAX_STEPS,
     RETURN_PANEL,
     AgentConfig,
     Count,
@@ -144,6 +145,11 @@ class MuZeroConfig(AgentConfig):
 
     def useful_threads(self) -> int:
         return min(8, max(1, self.model.latent // 24)) if self.model.kind == "tower" else 1
+
+    def updates_to_repay_compiling(self) -> int:
+        # A wide tower's time is all in its convolutions, and tracing one takes gigabytes.
+        is_wide = self.model.kind == "tower" and self.model.latent >= 128
+        return MAX_STEPS if is_wide else super().updates_to_repay_compiling()
 
     def suits_bf16(self) -> bool:
         return self.model.kind == "tower" or self.model.width >= 256

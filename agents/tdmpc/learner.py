@@ -45,6 +45,7 @@ class TDMPCLearner(Learner):
         self._model_adam = Adam(model.told, rate, max_norm)
         self._actor_adam = Adam(model.actor, rate * config.policy_rate_ratio, max_norm)
         self._largest_reward = accelerator.zeros() + _SMALLEST_REWARD
+        self._has_ended = accelerator.zeros()
         self._steps = accelerator.zeros(dtype=torch.long)
         self._shown = 0  # how many slices at the head of a batch are demonstrations
 
@@ -120,4 +121,17 @@ class TDMPCLearner(Learner):
         action, stored = columns["action"], columns["bonus"]
         reward = self.learned_reward(columns["reward"], self.bonus.sampled(obs, action, stored))
         obs = self._model.normalizer(obs)
-        return losses.Batch(obs, action, reward, columns["terminal"], valid, weight, self._shown)
+        terminal, rarity = columns["terminal"], self._rarity(columns, valid)
+        return losses.Batch(obs, action, reward, terminal, valid, weight, self._shown, rarity)
+
+    def _rarity(self, columns: dict[str, torch.Tensor], valid: torch.Tensor) -> torch.Tensor:
+        """Longer targets carry a rare event back sooner, but take in the exploration noise.
+
+        So this is 1 once an episode has really ended or while curiosity leads, and otherwise the
+        share of steps whose reward is the same as the one before.
+        """
+        self._has_ended.copy_(self._has_ended.maximum((columns["terminal"] * valid).max()))
+        reward, pairs = columns["reward"], valid[1:]
+        flat = ((reward[1:] == reward[:-1]) * pairs).sum() / pairs.sum().clamp(min=1)
+        rarity = flat.maximum(self._has_ended)
+        return rarity.maximum(self._fading.fade) if self._fading else rarity

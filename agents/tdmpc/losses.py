@@ -26,6 +26,7 @@ class Batch(NamedTuple):
     valid: Tensor  # [H, B]
     weight: Tensor  # [B] importance weights
     shown: int = 0  # the first so many slices are demonstrations
+    rarity: Tensor | float = 1.0  # from 0 to 1, how far the value comes from rare events
 
 
 class Rollout(NamedTuple):
@@ -108,7 +109,8 @@ def td_targets(config: TDMPCConfig, batch: Batch, next_values: Tensor) -> Tensor
     for t in reversed(range(len(next_values))):
         following = next_values[t]
         if targets and config.loss.td_lambda:
-            following = following.lerp(targets[0], batch.valid[t + 1] * config.loss.td_lambda)
+            trace = batch.valid[t + 1] * config.loss.td_lambda * batch.rarity
+            following = following.lerp(targets[0], trace)
         targets.insert(0, batch.reward[t] + discounts[t] * following)
     return torch.stack(targets)
 

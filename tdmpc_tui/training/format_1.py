@@ -87,6 +87,7 @@ def _tdmpc(state: State) -> State:
     choices, bonuses = state.pop("choices").double(), state.pop("bonus_sums").double()
     state["episode.sums"] = torch.stack([choices.sum(1), bonuses, *choices.T[:2]])
     state["learner.noise.count"] = state["learner.updates"].clone()
+    state["learner.has_ended"] = torch.zeros(())
     renames: Renames = [
         ("obs$", None),
         (r"learner\.updates", "learner.steps"),

@@ -109,3 +109,17 @@ def test_a_td_target_follows_its_slice_up_to_an_ending_or_a_break(td_lambda, fir
     terminal = torch.tensor([[False] * 3, [False, True, False]])
     batch = losses.Batch(None, None, reward, terminal, torch.tensor([[1.0] * 3, [1, 1, 0]]), None)
     assert losses.td_targets(config, batch, next_values).tolist() == [first, [12, 2, 12]]
+
+
+@pytest.mark.parametrize(
+    ("rewards", "ends", "rarity"),
+    [([1, 2, 3], False, 0), ([0, 0, 1], False, 0.5), ([1, 2, 3], True, 1)],
+)
+def test_targets_are_long_only_where_rewards_are_sparse_or_an_episode_has_ended(
+    rewards, ends, rarity
+):
+    learner, valid = small_agent("fish-swim", {"bonus": "none"}).learner, torch.ones(3, 1)
+    reward = torch.tensor(rewards).view(3, 1)
+    for terminal in (ends, False):  # an ending is remembered
+        columns = {"reward": reward, "terminal": torch.full((3, 1), terminal)}
+        assert learner._rarity(columns, valid) == rarity
