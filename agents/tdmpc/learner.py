@@ -127,10 +127,11 @@ class TDMPCLearner(Learner):
     def _rarity(self, columns: dict[str, torch.Tensor], valid: torch.Tensor) -> torch.Tensor:
         """Longer targets carry a rare event back sooner, but take in the exploration noise.
 
-        So this is 1 once an episode has really ended, and otherwise the share of steps whose
-        reward is the same as the one before.
+        So this is 1 once an episode has really ended or while curiosity leads, and otherwise the
+        share of steps whose reward is the same as the one before.
         """
         self._has_ended.copy_(self._has_ended.maximum((columns["terminal"] * valid).max()))
         reward, pairs = columns["reward"], valid[1:]
         flat = ((reward[1:] == reward[:-1]) * pairs).sum() / pairs.sum().clamp(min=1)
-        return flat.maximum(self._has_ended)
+        rarity = flat.maximum(self._has_ended)
+        return rarity.maximum(self._fading.fade) if self._fading else rarity

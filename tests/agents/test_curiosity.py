@@ -61,10 +61,10 @@ def test_the_same_error_pays_more_where_little_changed():
     assert slow > 0 > fast
 
 
-def test_it_changes_what_is_learned_only_through_its_weight():
+def test_with_one_step_targets_it_changes_what_is_learned_only_through_its_weight():
     means = []
     for settings in ({"bonus": "none"}, {"beta": 0}, {}):
-        agent = small_agent("fish-swim", settings)
+        agent = small_agent("fish-swim", settings | {"loss.td_lambda": 0.0})
         feed(agent, 10)
         agent.update()
         means.append(agent.state()["learner.model_adam.mean"])
