@@ -67,13 +67,11 @@ def sized_for(config: Config, body: Body | None) -> Config:
     if (request := config._source.request) is None or body in (None, expected_body(config.task)):
         return config
     expected, actual = (flatten(_requested(*request, each)) for each in (None, body))
-    if actual == expected:
+    changes = {key: value for key, value in actual.items() if expected.get(key) != value}
+    if not changes:
         return config
-    table = {
-        k: x for k, x in flatten(config._source.table).items() if k in actual or k not in expected
-    }
-    table |= {key: value for key, value in actual.items() if expected.get(key) != value}
-    sized = validate(merge(nest(table), {"seed": config.seed, "group": config.group}))
+    kept = {"seed": config.seed, "group": config.group}  # a sweep sets these on a copy
+    sized = validate(merge(config._source.table, nest(changes), kept))
     history = config.history.model_copy(update={"body": body})
     return _made_for(request, sized.model_copy(update={"history": history}))
 
