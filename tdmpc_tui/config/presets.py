@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError, did_you_mean
 from .catalog import DEFAULT_RECIPE, canonical_name, preset_names, recipe_names, shipped_preset
@@ -22,6 +23,7 @@ __all__ = [
 ]
 
 _MAX_CHAIN = 50
+_SIZE_KEYS = {"actions", "or_endings", "recipe", "env", "agent"}
 _TASK_SPECIFIC = (
     *("published", "description", "episodes", "target_return", "agent.introspective.success"),
     *("env.action_repeat", "env.episode_limit", "env.reward", "env.kwargs", "eval.opponent"),
@@ -51,7 +53,7 @@ def load_preset(
     Once the task is replaced, by `task` or by a later file, what shipped presets say about their
     own task (such as its action repeat and published scores) is left out. Shipped scores are from
     state, so they are also left out once `observation` or any preset asks for pixels. A
-    shipped recipe's `sizes` go by `body`, and whatever extends that recipe wins over them.
+    recipe's `sizes` go by `body`, and whatever extends that recipe wins over them.
     """
     chain = _chain(name)
     written = flatten(merge({}, *chain.values()))
@@ -60,10 +62,11 @@ def load_preset(
     merged: Table = {}
     for source, table in chain.items():
         merged = merge(merged, table)
+        if "sizes" in merged:
+            sizes = merged.pop("sizes")
+            merged = merge(merged, *_sizes_for(body or expected_body(final_task), sizes))
         if isinstance(source, Path):
             continue
-        if sizes := merged.pop("sizes", None):
-            merged = merge(merged, *_sizes_for(body or expected_body(final_task), sizes))
         if "task" in merged and normalize_name(merged["task"]) != final_task:
             flat = flatten(merged).items()
             merged = nest({key: value for key, value in flat if not is_under(key, _TASK_SPECIFIC)})
@@ -88,11 +91,18 @@ def keys_of_files(name: str) -> set[str]:
     return set(flatten(merge({}, *own)))
 
 
-def _sizes_for(body: Body, sizes: list[Table]) -> Iterator[Table]:
+def _sizes_for(body: Body, sizes: Any) -> Iterator[Table]:
     """Yield the settings of each size that the body meets: its own, or those of its `recipe`."""
-    for size in sizes:
+    for size in sizes if isinstance(sizes, list) else [sizes]:
+        if (
+            not (isinstance(size, dict) and isinstance(size.get("actions"), int))
+            or size.keys() - _SIZE_KEYS
+        ):
+            raise InputError(
+                "Each [[sizes]] has actions = N, and may have or_endings, recipe, env and agent."
+            )
         if body.actions >= size["actions"] or (body.endings and size.get("or_endings")):
-            table = _shipped(size["recipe"], Path()) if "recipe" in size else size
+            table = _shipped(str(size["recipe"]), Path()) if "recipe" in size else size
             yield {key: table[key] for key in ("env", "agent") if key in table}
 
 
