@@ -11,7 +11,7 @@ from tdmpc_tui.runs.folder import runs_under
 
 from ..support import invoke
 
-CENTIPEDE = "gym:tests.envs.tasks:Centipede-v0"
+MANY_LEGS = "gym:tests.envs.tasks:ManyLegs-v0"
 HUMANOID = Body(actions=21, endings=False)
 
 
@@ -43,16 +43,16 @@ def test_a_small_body_that_never_ends_keeps_one_critic():
 
 def test_what_the_user_or_a_later_recipe_sets_wins_over_the_size():
     Path("mine.toml").write_text('extends = "recipes/tuned"\nagent.model.width = 128')
-    config = sized_for(resolve("mine.toml", {"task": CENTIPEDE, "env.num_envs": 3}), HUMANOID)
+    config = sized_for(resolve("mine.toml", {"task": MANY_LEGS, "env.num_envs": 3}), HUMANOID)
     assert (config.agent.model.width, config.env.num_envs, config.agent.batch_size) == (128, 3, 256)
-    assert sized_for(resolve(f"large/{CENTIPEDE}"), HUMANOID).agent.model.width == 512
+    assert sized_for(resolve(f"large/{MANY_LEGS}"), HUMANOID).agent.model.width == 512
 
 
 def test_train_and_sweep_size_a_run_and_know_it_again():
     quick = {"eval.every": 0, "eval.episodes": 1, "runtime.device": "cpu"}
     for steps in (16, 32):
-        run = tdmpc_tui.train(task=CENTIPEDE, steps=steps, overrides=quick, resume_if_exists=True)
+        run = tdmpc_tui.train(task=MANY_LEGS, steps=steps, overrides=quick, resume_if_exists=True)
         assert (run.config().agent.model.width, run.status().env_step) == (256, steps)
     sets = [f"--set={key}={value}" for key, value in quick.items()]
-    invoke("sweep", "--task", CENTIPEDE, "--steps=16", "--runs-dir=runs/sweep", "--wait", *sets)
+    invoke("sweep", "--task", MANY_LEGS, "--steps=16", "--runs-dir=runs/sweep", "--wait", *sets)
     assert [run.config().agent.model.width for run in runs_under(Path("runs/sweep"))] == [256]
