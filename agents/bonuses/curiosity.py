@@ -21,5 +21,8 @@ class Curiosity(Bonus):
     def reward(self, obs: Obs, action: Tensor) -> Tensor:
         H, B = action.shape[:2]
         latents = self._encode(rows_of(obs))
-        predicted = self._predict(latents[:-B], action.flatten(0, 1))
-        return prediction_error(predicted, latents[B:]).view(H, B)
+        before, after = latents[:-B], latents[B:]
+        return self._size(before, self._predict(before, action.flatten(0, 1)), after).view(H, B)
+
+    def _size(self, before: Tensor, predicted: Tensor, after: Tensor) -> Tensor:
+        return prediction_error(predicted, after)

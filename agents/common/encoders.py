@@ -28,18 +28,21 @@ class Flatten(nn.Module):
 class Convolutions(nn.Module):
     """TD-MPC's image encoder: stride 2 with ReLU, flattened to [M, `features`]."""
 
-    def __init__(self, spec: ObsSpec, channels: Sequence[int], kernels: Sequence[int]) -> None:
+    def __init__(
+        self, spec: ObsSpec, channels: Sequence[int], kernels: Sequence[int], first_stride: int = 2
+    ) -> None:
         super().__init__()
         self._shrink = math.ceil(max(spec.shape[1:]) / _MAX_SIDE)
         inputs, sides = spec.shape[0], [math.ceil(side / self._shrink) for side in spec.shape[1:]]
         self.layers = nn.ModuleList()
         for outputs, kernel in zip(channels, kernels, strict=True):
             height, width = (min(kernel, side) for side in sides)
-            layer = nn.Conv2d(inputs, outputs, (height, width), stride=2)
+            stride = 2 if self.layers else first_stride
+            layer = nn.Conv2d(inputs, outputs, (height, width), stride)
             nn.init.orthogonal_(layer.weight, nn.init.calculate_gain("relu"))
             nn.init.zeros_(layer.get_parameter("bias"))
             self.layers.append(layer)
-            inputs, sides = outputs, [max(side - kernel, 0) // 2 + 1 for side in sides]
+            inputs, sides = outputs, [max(side - kernel, 0) // stride + 1 for side in sides]
         self.features = inputs * math.prod(sides)
 
     def forward(self, images: Tensor) -> Tensor:

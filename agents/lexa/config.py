@@ -120,6 +120,9 @@ class LEXAConfig(AgentConfig):
     """The achiever's reward: the `cosine` of the model's state and the goal's, or minus a learned
     count of the decisions between them. From state, `decoded` is minus the mean gap between the
     standardised observation that the model's state decodes to and the goal's."""
+    goal_looks: Annotated[Count, Field(le=100)] = 1
+    """`cosine`: how many times running the model is shown a goal, to make its state. After one,
+    h is the same for every goal. After several, it holds the pose, at rest."""
     seed_steps: Steps = 5000
     """Env steps of random actions before the first update."""
     updates_per_decision: Annotated[float, Field(gt=0, le=100)] = 0.2

@@ -79,7 +79,7 @@ class LEXALearner(Learner):
             if distance:
                 return -distance.between(self._embedded(states), goals.embedding)
             if self._config.distance == "cosine":
-                return cosine(states, world.state_of(goals.embedding))
+                return cosine(states, world.state_of(goals.embedding, self._config.goal_looks))
             decoded = side_by_side(world.decode(states.flatten(0, 1)))
             gaps = decoded.unflatten(0, states.shape[:2]) - side_by_side([*goals.obs.values()])
             return -gaps.float().abs().mean(-1)

@@ -85,8 +85,11 @@ class World(nn.Module):
         posterior = Gaussian.of(self.posterior(torch.cat([h, embedding], 1)))
         return torch.cat([posterior.draw(noise), h], 1), posterior
 
-    def state_of(self, embedding: Tensor) -> Tensor:
-        """Turn a goal into a state: what the model believes on seeing it first."""
+    def state_of(self, embedding: Tensor, looks: int) -> Tensor:
+        """Turn a goal into a state: what the model believes on seeing it so many times running."""
         M = len(embedding)
         state, action = embedding.new_zeros(M, self.size), embedding.new_zeros(M, self.action_size)
-        return self.observe(state, action, embedding, state[:, :1], state[:, : self.latent])[0]
+        continues, no_noise = state[:, :1] + 1, state[:, : self.latent]
+        for _ in range(looks):
+            state, _ = self.observe(state, action, embedding, continues, no_noise)
+        return state

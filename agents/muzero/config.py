@@ -31,6 +31,12 @@ class ModelConfig(Settings):
     """The hidden layers of the MLPs, and of a tower's heads."""
     depth: Depth = 2
     """Hidden layers in each MLP, or residual blocks in each tower."""
+    head: Literal["cells", "mean"] = "cells"
+    """What a tower's heads see: each cell, or the mean over the cells, which learns a count of
+    territory from far fewer games."""
+    image_encoder: Literal["convolutions", "patches", "moments"] = "convolutions"
+    """How MLPs see an image: through TD-MPC's four `convolutions`, or through two that start from
+    4x4 `patches`, at a small part of the cost."""
     support: Annotated[Count, Field(le=1000)] = 20
     """Values and rewards are distributions over the integers from minus this to this, after
     squashing: 20 reaches 422, and 300 reaches 58,706. A board game's are not squashed, and need

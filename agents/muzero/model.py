@@ -9,16 +9,24 @@ from torch import Tensor, nn
 
 from ..common.acceleration import Accelerator
 from ..common.agent import Model
-from ..common.encoders import ObsEncoder, reconstruction_size, reconstruction_target
+from ..common.encoders import (
+    Moments,
+    ObsEncoder,
+    paper_convolutions,
+    reconstruction_size,
+    reconstruction_target,
+)
 from ..common.networks import Activation, Linear, Stack, mlp, seeded
 from ..common.weights import Weights
 from ..core import Obs, Spec, UnsupportedTaskError
 from . import towers
 from .actions import actions_for
 from .config import ModelConfig, MuZeroConfig
+from .patches import Patches
 from .support import Support
 
 _ACTION_FEATURES = 16
+_IMAGE_ENCODERS = {"convolutions": paper_convolutions, "patches": Patches, "moments": partial(Moments, channels=8)}
 CPU_FLOP, _GPU_FLOP = 2e11, 2e13
 
 
@@ -49,7 +57,7 @@ class PlaneDynamics(nn.Module):
         super().__init__()
         self.first = towers.Convolution(config.latent + towers.ACTION_PLANES, config.latent)
         self.tower = Stack(*towers.blocks(config.latent, config.depth))
-        self.reward = towers.Head(shape, config.width, bins)
+        self.reward = towers.Head(config, shape, bins)
 
     def forward(self, latent: Tensor, both: Tensor) -> tuple[Tensor, Tensor]:
         following = self.tower(latent + self.first(both).relu())
@@ -79,12 +87,12 @@ class Networks(nn.Module):
             self.dynamics = PlaneDynamics(config, bins, self.shape)
             marks = towers.action_marks(A, height, width) if spec.two_players else None
             self.prediction: nn.Module = towers.Head(
-                self.shape, config.width, sum(self.sizes), marks
+                config, self.shape, sum(self.sizes), marks
             )
             rows = towers.action_planes(A, height * width, marks)
         else:
             self.shape, hidden = (C,), [config.width] * config.depth
-            self.features = ObsEncoder(spec)
+            self.features = ObsEncoder(spec, _IMAGE_ENCODERS[config.image_encoder])
             self.representation = Stack(mlp(self.features.features, hidden, C))
             self.dynamics = VectorDynamics(config, bins)
             self.prediction = mlp(C, hidden, sum(self.sizes), zero=True)

@@ -5,9 +5,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..common.networks import Activation, Linear, Stack, mlp
+from .config import ModelConfig
 
 ACTION_PLANES = 8
 _POOLED, _PLACED = 32, 4  # channels in a head
+_MEAN_GAIN = 4.0  # a mean varies less than a maximum does
 _HALVINGS = 4
 
 
@@ -59,16 +61,19 @@ def downsampled(side: int) -> int:
 class Head(nn.Module):
     """An MLP over a few channels of every cell, and over the most of each channel in any cell.
 
-    With `marks`, the last outputs are logits of places, and each starts out reading its own.
+    With `head = "mean"` it sees each channel's mean instead of the cells. With `marks`, the last
+    outputs are logits of places, and each starts out reading its own.
     """
 
     def __init__(
-        self, shape: tuple[int, ...], width: int, outputs: int, marks: Tensor | None = None
+        self, config: ModelConfig, shape: tuple[int, ...], outputs: int, marks: Tensor | None = None
     ) -> None:
         super().__init__()
         self.cells, self.channels = shape[0] * shape[1], shape[2]
         self.features = Linear(self.channels, _POOLED)
-        self.whole = mlp(self.cells * _PLACED + _POOLED, [width], outputs, zero=True)
+        self._averages = config.head == "mean"
+        summary = _POOLED if self._averages else self.cells * _PLACED
+        self.whole = mlp(summary + _POOLED, [config.width], outputs, zero=True)
         self.places = None
         if marks is not None:
             self.places = Stack(
@@ -81,7 +86,8 @@ class Head(nn.Module):
     def forward(self, planes: Tensor) -> Tensor:
         cells = planes.reshape(-1, self.channels)
         features = self.features(cells).relu_().view(-1, self.cells, _POOLED)
-        outputs = self.whole(torch.cat([features[..., :_PLACED].flatten(1), features.amax(1)], 1))
+        summary = features.mean(1) * _MEAN_GAIN if self._averages else features[..., :_PLACED].flatten(1)
+        outputs = self.whole(torch.cat([summary, features.amax(1)], 1))
         return outputs if self.places is None else outputs + self.places(cells)
 
     def _by_board(self, x: Tensor) -> Tensor:

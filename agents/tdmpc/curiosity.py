@@ -5,12 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from torch import Tensor
 
-from ..bonuses.bonus import MAX_BONUS, TINY, Bonus, Encoder
-from ..bonuses.curiosity import prediction_error
+from ..bonuses.bonus import MAX_BONUS, TINY, Encoder
+from ..bonuses.curiosity import Curiosity, prediction_error
 from ..common.acceleration import Accelerator
-from ..common.encoders import rows_of
 from ..common.state import Component
-from ..core import Obs
 
 _FINDS_TO_A_QUARTER = 2.0
 
@@ -42,13 +40,14 @@ class Finds(Component):
         return float(unexplained / (high - low) ** 2 + self._endings)
 
 
-class FadingCuriosity(Bonus):
+class FadingCuriosity(Curiosity):
     """It reads the model's error off each update's own rollout, so it is fresh and nearly free."""
 
     def __init__(
         self, encode: Encoder, predict: Callable[[Tensor, Tensor], Tensor], accelerator: Accelerator
     ) -> None:
-        self._encode, self._predict, self._finds = encode, predict, Finds()
+        super().__init__(encode, predict)
+        self._finds = Finds()
         self._usual_change = accelerator.zeros() + 1  # over one step, in the latest batch
         self.fade = accelerator.zeros() + 1
 
@@ -56,13 +55,6 @@ class FadingCuriosity(Bonus):
         """Take in M transitions."""
         self._finds.add(action, reward, terminal)
         self.fade.fill_((1 + float(self._finds) / _FINDS_TO_A_QUARTER) ** -2)
-
-    def reward(self, obs: Obs, action: Tensor) -> Tensor:
-        H, B = action.shape[:2]
-        latents = self._encode(rows_of(obs))
-        before, after = latents[:-B], latents[B:]
-        error = prediction_error(self._predict(before, action.flatten(0, 1)), after)
-        return _surprise(error, prediction_error(before, after), self._usual_change).view(H, B)
 
     def of_rollout(self, latents: Tensor, targets: Tensor, valid: Tensor) -> Tensor:
         """Return the faded [H, B] bonus, for [H + 1, B, Z] latents and [H, B, Z] targets.
@@ -79,6 +71,10 @@ class FadingCuriosity(Bonus):
         # The root tames the long tail, which the reward model would spend itself on.
         bonus = (surprise / (mean(surprise) + TINY)).clamp(max=MAX_BONUS).sqrt()
         return (bonus - mean(bonus)) * self.fade
+
+    def _size(self, before: Tensor, predicted: Tensor, after: Tensor) -> Tensor:
+        error = super()._size(before, predicted, after)
+        return _surprise(error, prediction_error(before, after), self._usual_change)
 
 
 def _surprise(error: Tensor, change: Tensor, usual_change: Tensor) -> Tensor:

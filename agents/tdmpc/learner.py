@@ -121,7 +121,8 @@ class TDMPCLearner(Learner):
         action, stored = columns["action"], columns["bonus"]
         reward = self.learned_reward(columns["reward"], self.bonus.sampled(obs, action, stored))
         obs = self._model.normalizer(obs)
-        terminal, rarity = columns["terminal"], self._rarity(columns, valid)
+        terminal = columns["terminal"]
+        rarity = self._rarity(columns, valid) if config.loss.td_lambda else 0.0
         return losses.Batch(obs, action, reward, terminal, valid, weight, self._shown, rarity)
 
     def _rarity(self, columns: dict[str, torch.Tensor], valid: torch.Tensor) -> torch.Tensor:

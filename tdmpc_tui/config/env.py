@@ -52,6 +52,11 @@ class EnvConfig(Settings):
     """The keys of the task's observation that the agent sees. By default all of them."""
     image_size: Annotated[Count, Field(ge=16, le=256)] = 84
     """The side of a pixel observation."""
+    grayscale: bool = False
+    """Whether a pixel observation has one plane of brightness, instead of three of colour."""
+    lighting: Literal["plain", "full"] = "plain"
+    """How a Control Suite or goal task is drawn for the agent. `full` has MuJoCo's shadows and
+    reflections, and smooth edges. `plain` is about four times as quick without a GPU."""
     frames: Annotated[Count, Field(le=128)] = 3
     """Rendered images, or a game's boards, stacked in an observation."""
     show_actions: bool = False

@@ -8,6 +8,7 @@ FORMAT_VERSION = 2
 # The values that release 0.1's recipes had, wherever the same command now gives another.
 RETUNED: dict[str, tuple[object, ...]] = {
     "env.num_envs": (4,),
+    "env.lighting": ("plain",),
     "agent.beta": (0.1,),
     "agent.curiosity": ("stored",),
     "agent.discount": (0.98,),

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from ..config.env import EnvConfig
 from ..errors import InputError
@@ -77,8 +78,9 @@ class Env(ABC):
             raise TaskError(f"{self.name} broke its observation space: {error}.") from error
 
     def task_observation(self) -> object:
-        pixels = self.config.observation == "pixels"
-        return self._pixels(self.config.image_size) if pixels else self._state()
+        if self.config.observation != "pixels":
+            return self._state()
+        return self._shaded(self._pixels(self.config.image_size))
 
     def task_mask(self) -> np.ndarray | None:
         """Return the task's own action mask, with one for each element joined end to end."""
@@ -130,6 +132,10 @@ class Env(ABC):
             raise TaskError(f"An episode of {self.name} has lasted {ENDLESS:,} env steps. {advice}")
         warn_once(f"An episode of {self.name} has lasted {LONG:,} env steps. {advice}")
 
+    def _shaded(self, picture: np.ndarray) -> np.ndarray:
+        gray = self.config.grayscale
+        return np.asarray(Image.fromarray(picture).convert("L")) if gray else picture
+
     def _pixels(self, size: int) -> np.ndarray:
         return self.render(size, size)
 
@@ -168,7 +174,10 @@ def make_spaces(
         return Spaces.of(state(), action, config.action_repeat, can_terminate)
     if config.keys:
         raise InputError('env.keys picks from the task\'s own observation, not from "pixels".')
-    picture = Field((), (config.image_size, config.image_size, 3), "uint8", axes="hwc")
+    sides = config.image_size, config.image_size
+    picture = Field((), (*sides, 3), "uint8", axes="hwc")
+    if config.grayscale:
+        picture = Field((), sides, "uint8", axes="hw")
     return Spaces.of(
         [picture], action, config.action_repeat, can_terminate, config.frames, config.show_actions
     )

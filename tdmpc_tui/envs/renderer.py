@@ -3,15 +3,18 @@
 import atexit
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
 import mujoco
 import numpy as np
 
 from . import gl
 
+Look = Literal["plain", "lit", "video"]
+
 _MAX_GEOMS = 5000
 _PLAIN = {"offsamples": 0, "shadowsize": 0, "numslices": 12, "numstacks": 6, "numquads": 1}
+_LIT = _PLAIN | {"shadowsize": 512}
 # Without a GPU to draw on, this looks much the same as the full quality, in a third of the time.
 _IN_SOFTWARE = _PLAIN | {"shadowsize": 1024, "numslices": 16, "numstacks": 8}
 
@@ -32,10 +35,11 @@ def _is_software() -> bool:
 class Renderer:
     """`plain` leaves out shadows, reflections, multisampling and fine meshes.
 
-    They cost most of a software-rendered frame and tell an agent little.
+    They cost most of a software-rendered frame and tell an agent little. `lit` has the first two,
+    as finely as a small image shows them.
     """
 
-    def __init__(self, model: Any, width: int, height: int, plain: bool) -> None:
+    def __init__(self, model: Any, width: int, height: int, look: Look) -> None:
         self._model = model
         self._viewport = mujoco.MjrRect(0, 0, width, height)
         self._options = mujoco.MjvOption()
@@ -43,13 +47,14 @@ class Renderer:
         self._camera = mujoco.MjvCamera()
         self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
         self._scene = mujoco.MjvScene(model, _MAX_GEOMS)
-        self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = not plain
-        self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = not plain
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = look != "plain"
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = look != "plain"
 
         model.vis.global_.offwidth, model.vis.global_.offheight = width, height
         original = {name: getattr(model.vis.quality, name) for name in _PLAIN}
         _context().make_current()
-        self._set_quality(_PLAIN if plain else _IN_SOFTWARE if _is_software() else original)
+        video = _IN_SOFTWARE if _is_software() else original
+        self._set_quality({"plain": _PLAIN, "lit": _LIT, "video": video}[look])
         self._buffers = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
         self._set_quality(original)
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from ..config.env import EnvConfig
 from ..config.tasks import SUITE_TASKS
@@ -20,7 +21,7 @@ with gl.silence_absl():
     from dm_control.rl.control import PhysicsError
     from mujoco import mjMAXVAL
 
-    from .renderer import Renderer
+    from .renderer import Look, Renderer
     from .suite_speedups import speed_up, stepper
 
 _USUAL_LIMIT = 1000  # also for lqr, which has none of its own
@@ -48,7 +49,7 @@ class SuiteEnv(Env):
         self.seconds_per_step = env.control_timestep()
         self._control, self._step_physics = self.physics.data.ctrl, stepper(env)
         self._default_camera = _CAMERAS.get(domain, 0)
-        self._renderers: dict[tuple[int, int, bool], Renderer] = {}
+        self._renderers: dict[tuple[int, int, Look], Renderer] = {}
 
         bounds, limit = env.action_spec(), env._step_limit
         action = ActionSpace.box(bounds.minimum, bounds.maximum, unbounded=mjMAXVAL)
@@ -60,7 +61,7 @@ class SuiteEnv(Env):
             return super().step(action)
 
     def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
-        return self._draw(width, height, self._camera_id(camera), plain=False)
+        return self._draw(width, height, self._camera_id(camera), "video")
 
     def close(self) -> None:
         while self._renderers:
@@ -93,14 +94,18 @@ class SuiteEnv(Env):
         return self.task.get_observation(self.physics)
 
     def _pixels(self, size: int) -> np.ndarray:
-        return self._draw(size, size, self._default_camera, plain=True)
+        if self.config.lighting == "plain":
+            return self._draw(size, size, self._default_camera, "plain")
+        # Averaging smooths the edges as shrinking a user's large picture does.
+        doubled = self._draw(2 * size, 2 * size, self._default_camera, "lit")
+        return np.asarray(Image.fromarray(doubled).reduce(2))
 
     def _draw(
-        self, width: int, height: int, camera: int, plain: bool, data: Any = None
+        self, width: int, height: int, camera: int, look: Look, data: Any = None
     ) -> np.ndarray:
-        key = (width, height, plain)
+        key = (width, height, look)
         if key not in self._renderers:
-            self._renderers[key] = Renderer(self.physics.model.ptr, width, height, plain)
+            self._renderers[key] = Renderer(self.physics.model.ptr, width, height, look)
         return self._renderers[key].draw(data or self.physics.data.ptr, camera)
 
     def _camera_id(self, camera: str | None) -> int:

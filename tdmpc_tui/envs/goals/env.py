@@ -11,7 +11,7 @@ from ...config.env import EnvConfig
 from ...config.tasks import normalize_name
 from ...errors import InputError, did_you_mean
 from ..spaces import Field, Obs
-from ..suite import SuiteEnv
+from ..suite import Look, SuiteEnv
 from .pictures import read_picture, side_by_side, squared
 from .poses import DOMAINS
 
@@ -59,18 +59,19 @@ class GoalEnv(SuiteEnv):
         return success, figures | {f"success/{self._aim}": success}
 
     def render(self, width: int, height: int, camera: str | None = None) -> np.ndarray:
-        """Draw as plainly as the agent sees, so that a still from a video can be a goal."""
+        """Draw in the agent's own lighting, so that a still from a video can be a goal."""
         view = self._camera_id(camera)
+        look: Look = "plain" if self.config.lighting == "plain" else "video"
         if self._aim is None:
-            return self._draw(width, height, view, plain=True)
+            return self._draw(width, height, view, look)
         side = min(width // 2, height)
         if self._portrait is None and isinstance(self._aim, str):
-            self._portrait = self._draw(side, side, view, True, self._posed)
+            self._portrait = self._draw(side, side, view, look, self._posed)
         elif self._portrait is None and isinstance(self._aim, Image.Image):
             self._portrait = squared(self._aim, side)
         assert self._portrait is not None
         label = f"goal: {self._aim}" if isinstance(self._aim, str) else "goal"
-        scene = self._draw(side, side, view, plain=True)
+        scene = self._draw(side, side, view, look)
         return side_by_side(scene, self._portrait, label, (width, height))
 
     def _fields(self, config: EnvConfig) -> list[Field]:
@@ -85,7 +86,7 @@ class GoalEnv(SuiteEnv):
             self._pose(self._aim)
             self._goal = self.observation()
         elif self._aim is not None:
-            self._goal = self.observer(squared(self._aim, self.config.image_size))
+            self._goal = self.observer(self._shaded(squared(self._aim, self.config.image_size)))
         self.observer.reset()
         super()._reset(seed)
         if self._is_point_mass:  # in the middle, so that the rest has to be discovered
