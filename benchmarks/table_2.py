@@ -1,6 +1,6 @@
-"""Train the shipped sweep `table-2`, and keep each run's last line in results/table-2.csv.
+"""Train a sweep of DQN runs, and keep each run's last line in results/SWEEP.csv.
 
-Its runs take seconds, so they share this process. A run that is already recorded is skipped.
+The runs take seconds, so they share this process. A run that is already recorded is skipped.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from tdmpc_tui.config.sweeps import read_sweep
 from tdmpc_tui.runs.metrics import read_metrics
 
 from . import ledger
+from .returns import sweep_file
 
 TAGS = ("train/mean_decisions", "train/recent_decisions")
 
@@ -29,9 +30,11 @@ def measure(config: Config) -> dict:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sweep", nargs="?", default="table-2", type=sweep_file, metavar="SWEEP")
     parser.add_argument("--seeds", help="instead of the sweep's own, as for one process a core")
-    sweep = read_sweep("table-2").with_options([], parser.parse_args().seeds, None, [])
+    options = parser.parse_args()
+    sweep = read_sweep(str(options.sweep)).with_options([], options.seeds, None, [])
     for config, _ in sweep.points():
         job = {"name": config.preset, "task": config.task, "seed": config.seed}
-        if not ledger.holds("table-2", job):
-            ledger.append("table-2", [job | measure(config)])
+        if not ledger.holds(options.sweep.stem, job):
+            ledger.append(options.sweep.stem, [job | measure(config)])

@@ -20,6 +20,8 @@ TRIALS = {
     "cartpole-swingup": (20, [{}]),
     "spiel:tic_tac_toe": (200, [{"opponent": name} for name in ("perfect", "random")]),
     "spiel:connect_four": (200, [{"opponent": x} for x in ("random", "mcts:100", "mcts:1000")]),
+    "spiel:go(board_size=9)": (200, [{"opponent": x} for x in ("random", "mcts:100")]),
+    "gym:ALE/Pong-v5": (20, [{}]),
     "goals:point-mass": (160, _GOALS),
     "goals:walker": (120, _GOALS),
 }
@@ -42,4 +44,4 @@ if __name__ == "__main__":
                     row |= {
                         x: round(found.figures[x], 3) if x in found.figures else "" for x in FIGURES
                     }
-                    ledger.append("trials", [job | row])
+                    ledger.append("trials", [job | row], within=["name"])

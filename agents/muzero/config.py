@@ -34,7 +34,7 @@ class ModelConfig(Settings):
     head: Literal["cells", "mean"] = "cells"
     """What a tower's heads see: each cell, or the mean over the cells, which learns a count of
     territory from far fewer games."""
-    image_encoder: Literal["convolutions", "patches", "moments"] = "convolutions"
+    image_encoder: Literal["convolutions", "patches"] = "convolutions"
     """How MLPs see an image: through TD-MPC's four `convolutions`, or through two that start from
     4x4 `patches`, at a small part of the cost."""
     support: Annotated[Count, Field(le=1000)] = 20
@@ -55,6 +55,8 @@ class SearchConfig(Settings):
     """`puct` is the paper's rule. `gumbel` improves the policy even with few simulations."""
     simulations: Annotated[Count, Field(le=10_000)] = 16
     """Calls of the network for each decision."""
+    eval_simulations: Annotated[int, Field(ge=0, le=10_000)] = 0
+    """Outside training, a decision gets at least this many."""
     candidates: Count = 16
     """`gumbel`: the root actions that enter sequential halving."""
     value_scale: Positive = 0.1

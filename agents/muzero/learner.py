@@ -104,14 +104,19 @@ class MuZeroLearner(Learner):
         )
 
     def _step(self) -> None:
-        model, starts = self._model, self.sampler.sample(self.noise["starts"])
-        batch = self.batch(starts, self.noise["padding"], self._reanalyser)
-        total, terms, errors = losses.unrolled_loss(
-            self._config, model.networks, model.actions, model.support, batch
-        )
+        starts = self.sampler.sample(self.noise["starts"])
+        total, terms, errors = self._loss(starts, self.noise["padding"], self._reanalyser)
         terms["gradient_norm"] = self._adam.minimize(total)
         self.sampler.report(starts, errors)
         self.losses.add(terms)
+
+    def _loss(
+        self, starts: Starts, padding: Tensor, reanalyser: Reanalyser | None
+    ) -> tuple[Tensor, dict[str, Tensor], Tensor]:
+        model, batch = self._model, self.batch(starts, padding, reanalyser)
+        return losses.unrolled_loss(
+            self._config, model.networks, model.actions, model.support, batch
+        )
 
     @torch.no_grad()
     def _values(self, rows: Tensor, at: Tensor, env: Tensor) -> Tensor:

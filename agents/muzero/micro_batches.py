@@ -5,7 +5,6 @@ import torch
 from ..common.replay import ReplayBuffer
 from ..common.samplers import Starts
 from ..stopping import overdue
-from . import losses
 from .config import MuZeroConfig
 from .learner import MuZeroLearner
 from .model import MuZeroModel
@@ -49,10 +48,7 @@ class MicroBatchLearner(MuZeroLearner):
             reanalyser = self._reanalyser if first < config.reanalyse.share * B else None
             if reanalyser:
                 reanalyser.search(some, rng)
-            batch = self.batch(some, self.noise["padding"][:, part], reanalyser)
-            total, found, error = losses.unrolled_loss(
-                config, model.networks, model.actions, model.support, batch
-            )
+            total, found, error = self._loss(some, self.noise["padding"][:, part], reanalyser)
             gradient.add_(model.online.gradient(total), alpha=self._size / B)
             terms.append({name: term.detach() for name, term in found.items()})
             errors.append(error)

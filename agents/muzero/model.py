@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from ..common.acceleration import Accelerator
 from ..common.agent import Model
 from ..common.encoders import (
-    Moments,
     ObsEncoder,
     paper_convolutions,
     reconstruction_size,
@@ -26,7 +25,7 @@ from .patches import Patches
 from .support import Support
 
 _ACTION_FEATURES = 16
-_IMAGE_ENCODERS = {"convolutions": paper_convolutions, "patches": Patches, "moments": partial(Moments, channels=8)}
+_IMAGE_ENCODERS = {"convolutions": paper_convolutions, "patches": Patches}
 CPU_FLOP, _GPU_FLOP = 2e11, 2e13
 
 
@@ -86,9 +85,7 @@ class Networks(nn.Module):
             self.representation = Stack(channels_last, *front, *towers.blocks(C, config.depth))
             self.dynamics = PlaneDynamics(config, bins, self.shape)
             marks = towers.action_marks(A, height, width) if spec.two_players else None
-            self.prediction: nn.Module = towers.Head(
-                config, self.shape, sum(self.sizes), marks
-            )
+            self.prediction: nn.Module = towers.Head(config, self.shape, sum(self.sizes), marks)
             rows = towers.action_planes(A, height * width, marks)
         else:
             self.shape, hidden = (C,), [config.width] * config.depth

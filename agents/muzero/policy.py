@@ -22,7 +22,10 @@ class SearchPolicy(Policy):
         super().__init__(Noise(seed, torch.device("cpu")))
         self._config, self._model, self._explores = config, model, mode == "train"
         self._moves = np.zeros(num_envs, int)
-        self.planner = Planner(config.search, model, num_envs)
+        search = config.search
+        if not self._explores and search.eval_simulations > search.simulations:
+            search = search.model_copy(update={"simulations": search.eval_simulations})
+        self.planner = Planner(search, model, num_envs)
 
     def __call__(self, step: Step, env_step: int) -> Decision:
         actions, games = self._model.actions, np.arange(len(step.first))

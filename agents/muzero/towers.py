@@ -86,7 +86,9 @@ class Head(nn.Module):
     def forward(self, planes: Tensor) -> Tensor:
         cells = planes.reshape(-1, self.channels)
         features = self.features(cells).relu_().view(-1, self.cells, _POOLED)
-        summary = features.mean(1) * _MEAN_GAIN if self._averages else features[..., :_PLACED].flatten(1)
+        summary = (
+            features.mean(1) * _MEAN_GAIN if self._averages else features[..., :_PLACED].flatten(1)
+        )
         outputs = self.whole(torch.cat([summary, features.amax(1)], 1))
         return outputs if self.places is None else outputs + self.places(cells)
 
