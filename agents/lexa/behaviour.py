@@ -66,7 +66,7 @@ class ActorCritic(Component):
         `noise` is [H - 1, M, A] uniform draws for actions, and [H - 1, M, Z] normal ones.
         """
         settings, rollout, outputs = self._config.behaviour, [start], []
-        for for_action, for_state in zip(*noise, strict=True):
+        for for_action, for_state in zip(noise[0], noise[1] * settings.noise, strict=True):
             outputs.append(self._actor.network(torch.cat([rollout[-1].detach(), goal], 1)))
             action = truncated_normal(outputs[-1], for_action)
             rollout.append(world.imagine(rollout[-1], action, for_state.to(start.dtype)))
