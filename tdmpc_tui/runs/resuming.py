@@ -167,9 +167,9 @@ def changes_to_resume(run: Run, wanted: Config) -> dict[str, Any]:
     wanted = as_extended_from(wanted, _first_steps(existing, wanted))
     values, kept = flatten(wanted.model_dump()), [*_KEPT]
     is_from_0_1 = not existing.history.first_steps
-    if is_from_0_1 and existing.agent.name == "tdmpc" and existing.preset == wanted.preset:
+    if is_from_0_1 and existing.preset == wanted.preset:
         had, chosen = flatten(existing.model_dump()), chosen_keys(wanted)
-        kept += [key for key, old in RETUNED.items() if had[key] in old and key not in chosen]
+        kept += [key for key, old in RETUNED.items() if had.get(key) in old and key not in chosen]
     keys = [key for key in differences(existing, wanted) if not is_under(key, kept)]
     if other := [key for key in keys if not is_under(key, RESUMABLE)]:
         raise InputError(f"{run.path} holds another run: it differs in {', '.join(other)}.")

@@ -3,6 +3,7 @@ import torch
 
 from tdmpc_tui.agents.common.encoders import Moments, ObsEncoder, paper_convolutions, random_shift
 from tdmpc_tui.agents.core import ObsSpec, Spec
+from tdmpc_tui.agents.muzero.patches import Patches
 
 
 def test_a_slice_moves_as_one_and_its_edges_repeat():
@@ -16,7 +17,7 @@ def test_a_slice_moves_as_one_and_its_edges_repeat():
 
 
 @pytest.mark.parametrize("shape", [(1, 7, 7), (3, 16, 40), (12, 48, 48), (3, 300, 520)])
-@pytest.mark.parametrize("encoder", [paper_convolutions, lambda spec: Moments(spec, 2)])
+@pytest.mark.parametrize("encoder", [paper_convolutions, lambda spec: Moments(spec, 2), Patches])
 def test_an_image_of_any_size_is_encoded_beside_a_vector(shape, encoder):
     spec = Spec({"keys": ObsSpec(shape, "image"), "training": ObsSpec((3,))}, 1)
     network = ObsEncoder(spec, encoder)

@@ -100,6 +100,26 @@ def test_an_actor_learns_through_the_dynamics_and_the_reward_and_changes_neither
     assert all(parameter.grad is None for owner in owners for parameter in owner.parameters)
 
 
+def test_a_goal_reaches_the_memory_only_from_the_second_look():
+    world = agent_of("lexa/walker-state", SMALL_LEXA, SPEC).model.world.network
+    goals = torch.randn(2, world.embedding, generator=torch.Generator().manual_seed(0))
+    once, twice = (world.state_of(goals, looks)[:, world.latent :] for looks in (1, 2))
+    assert torch.equal(*once) and not torch.allclose(*twice)
+
+
+@pytest.mark.parametrize("share", [0.0, 1.0])
+def test_imagined_states_depend_on_their_draws_by_the_share_of_noise(share):
+    found = []
+    for draw in (-1, 1):
+        agent = agent_of("lexa/walker-state", SMALL_LEXA | {"agent.behaviour.noise": share}, SPEC)
+        learner, world = agent.learner, agent.model.world.network
+        learner.noise.redraw()
+        learner.noise["imagined"].fill_(draw)
+        starts = torch.zeros(len(learner.noise["goals"]), world.size)
+        found.append(learner.train_explorer(starts)["actor"].item())
+    assert (found[0] == found[1]) == (share == 0)
+
+
 def test_the_temporal_distance_orders_the_states_of_a_chain():
     """Each slice walks a chain of its own, one state a step."""
     H, slices = 6, 3

@@ -6,10 +6,13 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tdmpc_tui.agents.common.networks import seeded
 from tdmpc_tui.agents.common.samplers import Starts
 from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec, Step
 from tdmpc_tui.agents.muzero import fused
+from tdmpc_tui.agents.muzero.config import ModelConfig
 from tdmpc_tui.agents.muzero.support import Support, signed_hyperbolic, signed_parabolic
+from tdmpc_tui.agents.muzero.towers import Head
 
 from ..support import DEVICES
 from ..tiny import SMALL_MUZERO
@@ -116,3 +119,21 @@ def test_the_fused_step_searches_as_the_torch_model_does(discrete, monkeypatch):
     assert found[0]["visits"].tolist() == found[1]["visits"].tolist()
     assert found[0]["q"] == pytest.approx(found[1]["q"], abs=1e-3)
     assert found[0]["q"].std() > 0.1
+
+
+@pytest.mark.parametrize(("least", "visits"), [(0, 16), (8, 16), (40, 40)])
+def test_only_an_evaluation_searches_for_longer(least, visits):
+    spec = Spec({OBSERVATION: ObsSpec((5,))}, 3, discrete=True)
+    agent = agent_of("muzero/cartpole", {"agent.search.eval_simulations": least}, spec)
+    decision = policy_of(agent, "eval", 2, seed=0)(random_step(np.random.default_rng(0), True), 0)
+    assert decision.extras["visits"].sum(1).tolist() == [visits] * 2
+    assert agent.policy.planner._config.simulations == 16
+
+
+@pytest.mark.parametrize(("head", "is_same"), [("mean", True), ("cells", False)])
+def test_a_mean_head_counts_the_cells_wherever_they_are(head, is_same):
+    with seeded(0):
+        network, planes = Head(ModelConfig(head=head), (3, 3, 4), 2), torch.randn(5, 3, 3, 4)
+        for parameter in network.parameters():
+            torch.nn.init.normal_(parameter)
+    assert network(planes).allclose(network(planes.flip(1)), rtol=1e-3) == is_same

@@ -93,7 +93,7 @@ def test_a_picture_saved_in_any_ordinary_way_is_the_same_goal(tmp_path):
     env.choose_goal("D1")
     env.reset(0)
     own = env.goal()[OBSERVATION].transpose(1, 2, 0)
-    wide = Image.fromarray(env._draw(640, 480, 0, True, env._posed))
+    wide = Image.fromarray(env._draw(640, 480, 0, "video", env._posed))
     turned = Image.Exif()
     turned[0x0112] = 6
     wide.save(tmp_path / "plain.png")
@@ -105,6 +105,31 @@ def test_a_picture_saved_in_any_ordinary_way_is_the_same_goal(tmp_path):
         assert np.abs(squared(read_picture(path), 32) - own.astype(int)).mean() < 6, path
     Image.fromarray(np.full((8, 8), 0x8080, np.uint16)).save(tmp_path / "deep.png")
     assert (squared(read_picture(tmp_path / "deep.png"), 4) == 0x80).all()
+
+
+@pytest.mark.parametrize(("preset", "goal"), [("lexa/point-mass", "d4"), ("lexa/walker", "kneel")])
+def test_a_picture_in_mujocos_own_lighting_looks_as_the_agent_sees_that_pose(
+    preset, goal, tmp_path
+):
+    errors = {}
+    for lighting in ("full", "plain"):
+        env = env_of(preset, lighting=lighting, image_size=32)
+        env.choose_goal(goal)
+        env.reset(0)
+        own = env.goal()[OBSERVATION].astype(int)
+        Image.fromarray(env._draw(320, 240, 0, "video", env._posed)).save(tmp_path / "goal.png")
+        env.choose_goal("goal.png")
+        env.reset(0)
+        errors[lighting] = np.abs(env.goal()[OBSERVATION] - own).mean()
+    assert errors["full"] < 2.5 and errors["plain"] > 8
+
+
+def test_a_grey_agent_sees_a_goal_and_a_picture_by_their_brightness():
+    env = env_of("lexa/point-mass", grayscale=True)
+    Image.new("RGB", (50, 40), "red").save("red.png")
+    env.choose_goal("red.png")
+    assert env.reset(0)[OBSERVATION].shape == (1, 32, 32)
+    assert (env.goal()[OBSERVATION] == round(0.299 * 255)).all()
 
 
 def test_a_loaded_policy_takes_a_goal_by_name_as_a_file_or_as_an_image(point_mass):
