@@ -74,7 +74,11 @@ class Adam(Component):
     `torch.optim.Adam` keeps its state outside the tree, and imports the compiler at start-up.
     """
 
-    def __init__(self, weights: Weights, learning_rate: float, max_norm: float) -> None:
+    def __init__(
+        self, weights: Weights, learning_rate: float, max_norm: float, pace: Tensor | None = None
+    ) -> None:
+        """`pace` multiplies the learning rate."""
+        self._pace = pace
         self._trained, self._learning_rate, self._max_norm = weights, learning_rate, max_norm
         self._mean, self._square = (torch.zeros_like(weights.master) for _ in range(2))
         # 1 - beta^steps. Compiled, a power would be taken again for every parameter.
@@ -97,6 +101,7 @@ class Adam(Component):
         self._mean_bias.mul_(beta1).add_(1 - beta1)
         root = self._square_bias.mul_(beta2).add_(1 - beta2).sqrt()
         rate = root / self._mean_bias * self._learning_rate
+        rate = rate if self._pace is None else rate * self._pace
         weights.master.sub_(self._mean / self._square.sqrt().add_(root * _EPSILON) * rate)
         weights.refresh()
         return norm

@@ -41,7 +41,7 @@ def actor_network(config: LEXAConfig, inputs: int, action_size: int) -> Stack:
 class ActorCritic(Component):
     """Trains one actor, with a critic of its own."""
 
-    def __init__(self, config: LEXAConfig, actor: Weights, inputs: int) -> None:
+    def __init__(self, config: LEXAConfig, actor: Weights, inputs: int, pace: Tensor) -> None:
         self._config, self._actor, settings = config, actor, config.behaviour
         hidden = [settings.width] * (settings.depth - 2)
         activation = ACTIVATIONS[config.world.activation]
@@ -49,8 +49,8 @@ class ActorCritic(Component):
         critic = Stack(trunk, activation, ScalarHead(settings.width, 1))
         self.critic = Weights(critic, actor.accelerator)
         self.target = self.critic.target()
-        self._actor_adam = Adam(actor, settings.learning_rate, config.max_grad_norm)
-        self._critic_adam = Adam(self.critic, settings.learning_rate, config.max_grad_norm)
+        self._actor_adam = Adam(actor, settings.learning_rate, config.max_grad_norm, pace)
+        self._critic_adam = Adam(self.critic, settings.learning_rate, config.max_grad_norm, pace)
 
     def learn(
         self,

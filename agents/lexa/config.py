@@ -112,6 +112,7 @@ class LEXAConfig(AgentConfig):
         *("world", "behaviour.width", "behaviour.depth", "behaviour.value_scale", "distance"),
         *("temporal", "disagreement", "replay", "seed_steps", "updates_per_decision"),
     )
+    SCHEDULES = ("annealing",)
     POLICIES: ClassVar[dict[str, dict[str, Any]]] = {name: {"actor": name} for name in SOURCES}
     REACHES_GOALS = True
 
@@ -134,6 +135,9 @@ class LEXAConfig(AgentConfig):
     """Slices in an update."""
     slice_length: Annotated[Count, Field(ge=2, le=1000)] = 50
     """Observations in a slice."""
+    annealing: Steps = 0
+    """Env steps over which the learning rates of the world model, actors and critics fall to a
+    twentieth. With 0 they stay as they are."""
     max_grad_norm: Positive = 100.0
     """Gradients are clipped to this norm."""
     world: WorldConfig = Field(default_factory=WorldConfig)

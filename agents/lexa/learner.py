@@ -13,6 +13,7 @@ from ..common.networks import seeded
 from ..common.noise import Noise, derive_seed
 from ..common.replay import ReplayBuffer
 from ..common.samplers import UniformSampler
+from ..common.schedules import Annealing
 from ..common.weights import Adam
 from ..core import Obs
 from . import losses
@@ -38,13 +39,15 @@ class LEXALearner(Learner):
     ) -> None:
         self._config, self._model, self._replay = config, model, replay
         self._frozen = world = model.world.frozen()
-        self._adam = Adam(model.world, config.world.learning_rate, config.max_grad_norm)
         sizes, accelerator = (world.size, world.latent), model.accelerator
+        self.annealing = Annealing(config.annealing, accelerator)
+        pace = self.annealing.pace
+        self._adam = Adam(model.world, config.world.learning_rate, config.max_grad_norm, pace)
         self.ensemble = Ensemble(config.disagreement, *sizes, derive_seed(seed, 0), accelerator)
         self.distance = None
         with seeded(derive_seed(seed, 1)):
-            self.explorer = ActorCritic(config, model.explorer, world.size)
-            self.achiever = ActorCritic(config, model.achiever, world.size + world.embedding)
+            self.explorer = ActorCritic(config, model.explorer, world.size, pace)
+            self.achiever = ActorCritic(config, model.achiever, world.size + world.embedding, pace)
             if config.distance == "temporal":
                 self.distance = TemporalDistance(config, world.embedding, accelerator)
 

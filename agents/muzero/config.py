@@ -121,7 +121,7 @@ class MuZeroConfig(AgentConfig):
         "reanalyse.values",
     )
     ACTING = ("search",)
-    SCHEDULES = ("exploration.period",)
+    SCHEDULES = ("exploration.period", "annealing")
     PLAYS_GAMES = True
 
     name: Literal["muzero"] = "muzero"
@@ -142,6 +142,8 @@ class MuZeroConfig(AgentConfig):
     """Slices in an update."""
     learning_rate: Positive = 1e-3
     """Adam's."""
+    annealing: Steps = 0
+    """Env steps over which the learning rate falls to a twentieth. With 0 it stays as it is."""
     max_grad_norm: Positive = 5.0
     """Gradients are clipped to this norm."""
     model: ModelConfig = Field(default_factory=ModelConfig)

@@ -8,6 +8,7 @@ from ..common.encoders import rows_of
 from ..common.noise import Noise
 from ..common.replay import ReplayBuffer
 from ..common.samplers import Starts, sampler_for
+from ..common.schedules import Annealing
 from ..common.weights import Adam
 from . import losses
 from .config import MuZeroConfig
@@ -38,7 +39,10 @@ class MuZeroLearner(Learner):
         super().__init__(noise, names)
         self._config, self._model, self._replay = config, model, replay
         self.sampler = sampler_for(config.replay, replay)
-        self._adam = Adam(model.online, config.learning_rate, config.max_grad_norm)
+        self.annealing = Annealing(config.annealing, model.accelerator)
+        self._adam = Adam(
+            model.online, config.learning_rate, config.max_grad_norm, self.annealing.pace
+        )
         self._target = model.online.target() if config.reanalyse.values else None
         self._reanalyser = None
         if share := config.reanalyse.share:

@@ -1,0 +1,33 @@
+import pytest
+
+from tdmpc_tui.agents.core import OBSERVATION, ObsSpec, Spec
+from tdmpc_tui.config.resolve import resolve
+
+from ..tiny import SMALL_LEXA, SMALL_MUZERO
+from .helpers import agent_of, feed
+
+
+@pytest.mark.parametrize(
+    ("preset", "small", "part"),
+    [
+        ("lexa/walker-state", SMALL_LEXA, "world"),
+        ("muzero/cartpole-swingup", SMALL_MUZERO, "online"),
+    ],
+)
+@pytest.mark.parametrize(("env_step", "pace"), [(50, 0.525), (300, 0.05)])
+def test_a_step_shrinks_over_the_period_to_a_twentieth(preset, small, part, env_step, pace):
+    moves = []
+    for period in (0, 100):
+        spec = Spec({OBSERVATION: ObsSpec((5,))}, 2)
+        agent = agent_of(preset, small | {"agent.annealing": period}, spec)
+        feed(agent, 10)
+        weights = getattr(agent.model, part).master
+        agent.env_step, before = env_step, weights.clone()
+        agent.update()
+        moves.append((weights - before).norm().item())
+    assert moves[1] / moves[0] == pytest.approx(pace, rel=0.01)
+
+
+@pytest.mark.parametrize("preset", ["lexa/walker-state", "muzero/connect-four"])
+def test_the_period_follows_the_budget(preset):
+    assert resolve(preset, {"steps": "3M"}).agent.annealing == 3_000_000
