@@ -64,6 +64,9 @@ class SearchConfig(Settings):
     min_range: Positive = 1e-8
     """`gumbel`: a node's values are stretched to fill [0, 1], but as if they spanned at least this.
     Where their scale is known, it keeps noise from passing for a preference."""
+    prior_weight: Annotated[Share, Field(gt=0)] = 1.0
+    """The prior's logits are multiplied by this. At 1, Reanalyse sharpens a policy for ever, until
+    no value can overrule it."""
     dirichlet_alpha: Positive = 0.25
     """`puct`: the concentration of the noise on the root's prior, in training."""
     dirichlet_share: Share = 0.25

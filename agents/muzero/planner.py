@@ -60,7 +60,7 @@ class Planner(Component):
                 _signed_parabolic(means) if self._model.support.squashed else means.astype(float)
             )
             logits = actions.offer(prior, node == 0, rng, offered[node])
-            return means[:, 0], means[:, 1], logits
+            return means[:, 0], means[:, 1], logits * self._config.prior_weight
 
         def expand(nodes: ndarray, branches: ndarray, new: int) -> tuple[ndarray, ndarray, ndarray]:
             action = branches if discrete else offered[nodes, games, branches]
