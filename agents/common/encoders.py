@@ -121,11 +121,20 @@ def reconstruction_target(spec: Spec, obs: Obs) -> Tensor:
     for key, x in spec.obs.items():
         frame = obs[key][:, -x.frame_shape[0] :].float()
         if x.kind == "image":
-            frame = F.adaptive_avg_pool2d(frame, _THUMBNAIL)
+            rows, columns = (_tents(side, frame.device) for side in frame.shape[2:])
+            frame = (frame @ columns).mT @ rows
             frame = frame - frame.mean(0)
             frame = frame * (frame.square().mean() + 1e-6).rsqrt()
         parts.append(frame.flatten(1))
     return side_by_side(parts)
+
+
+def _tents(side: int, device: torch.device) -> Tensor:
+    """Return each pixel's [side, cells] weights. They overlap, so a small thing's place within a
+    cell shows in its neighbours."""
+    cells = torch.arange(_THUMBNAIL, device=device)
+    places = torch.linspace(0, _THUMBNAIL - 1, side, device=device)[:, None]
+    return (1 - (places - cells).abs()).relu() * (_THUMBNAIL / side)
 
 
 def map_obs(function: Callable[[Tensor], Tensor], obs: Obs) -> Obs:

@@ -1,7 +1,14 @@
 import pytest
 import torch
 
-from tdmpc_tui.agents.common.encoders import Moments, ObsEncoder, paper_convolutions, random_shift
+from tdmpc_tui.agents.common.encoders import (
+    Moments,
+    ObsEncoder,
+    paper_convolutions,
+    random_shift,
+    reconstruction_size,
+    reconstruction_target,
+)
 from tdmpc_tui.agents.core import ObsSpec, Spec
 from tdmpc_tui.agents.muzero.patches import Patches
 
@@ -25,3 +32,12 @@ def test_an_image_of_any_size_is_encoded_beside_a_vector(shape, encoder):
     features = network(obs)
     assert features.shape == (2, network.features)
     assert features[:, -3:].equal(obs["training"])
+
+
+def test_a_thumbnail_tells_every_place_of_a_dot_apart():
+    spec = Spec({"camera": ObsSpec((1, 48, 20), "image")}, 1)
+    dots = torch.zeros(48, 1, 48, 20, dtype=torch.uint8)
+    dots[range(48), 0, range(48), 7] = 255
+    thumbnails = reconstruction_target(spec, {"camera": dots})
+    assert thumbnails.shape == (48, reconstruction_size(spec))
+    assert torch.pdist(thumbnails).min() > 1

@@ -137,3 +137,14 @@ def test_a_mean_head_counts_the_cells_wherever_they_are(head, is_same):
         for parameter in network.parameters():
             torch.nn.init.normal_(parameter)
     assert network(planes).allclose(network(planes.flip(1)), rtol=1e-3) == is_same
+
+
+@pytest.mark.parametrize("weight", [1.0, 0.5])
+def test_where_values_say_nothing_the_policy_target_is_the_tempered_prior(weight):
+    spec = Spec({OBSERVATION: ObsSpec((5,))}, 3, discrete=True)
+    settings = {"agent.search": {"prior_weight": weight, "min_range": 1.0}}
+    agent, logits = agent_of("muzero/cartpole", settings, spec), torch.tensor([4.0, 2, 0])
+    agent.model.networks.prediction.layers[-1].bias.detach()[-3:] = logits
+    decision = policy_of(agent, "eval", 2, seed=0)(random_step(np.random.default_rng(0), True), 0)
+    expected = (weight * logits).softmax(0).tolist()
+    assert decision.extras["action_weights"][0] == pytest.approx(expected, abs=1e-3)
