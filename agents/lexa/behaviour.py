@@ -33,7 +33,7 @@ def truncated_normal(outputs: Tensor, draws: Tensor | None) -> Tensor:
 
 
 def actor_network(config: LEXAConfig, inputs: int, action_size: int) -> Stack:
-    """An actor sees a state and a goal's embedding. The explorer's goal has no features."""
+    """An actor sees a state and a goal. The explorer's goal has no features."""
     hidden = [config.behaviour.width] * config.behaviour.depth
     return mlp(inputs, hidden, 2 * action_size, [ACTIVATIONS[config.world.activation]], zero=True)
 

@@ -33,6 +33,10 @@ class WorldConfig(Settings):
     keypoints: Annotated[int, Field(ge=0, le=1024)] = 0
     """If not 0, an image's embedding is the positions of this many features, and not the paper's
     flattened convolutions."""
+    goal_looks: Annotated[Count, Field(le=100)] = 1
+    """How many times running the model is shown a goal, to make its state. After one, h is the same
+    for every goal, and the achiever is given the goal's embedding. After more, the state is that of
+    the pose at rest, and the achiever is given that."""
     activation: Literal["elu", "relu"] = "elu"
     """Here and in the actors and critics. `relu` is quicker on a CPU."""
     learning_rate: Positive = 3e-4
@@ -124,9 +128,9 @@ class LEXAConfig(AgentConfig):
     """The achiever's reward: the `cosine` of the model's state and the goal's, or minus a learned
     count of the decisions between them. From state, `decoded` is minus the mean gap between the
     standardised observation that the model's state decodes to and the goal's."""
-    goal_looks: Annotated[Count, Field(le=100)] = 1
-    """`cosine`: how many times running the model is shown a goal, to make its state. After one,
-    h is the same for every goal. After several, it holds the pose, at rest."""
+    near_goals: Share = 0.0
+    """The share of imagined rollouts whose goal is from their own slice. The rest seldom get near
+    theirs, and so do not teach the achiever to hold a pose."""
     seed_steps: Steps = 5000
     """Env steps of random actions before the first update."""
     updates_per_decision: Annotated[float, Field(gt=0, le=100)] = 0.2

@@ -47,7 +47,7 @@ class LEXALearner(Learner):
         self.distance = None
         with seeded(derive_seed(seed, 1)):
             self.explorer = ActorCritic(config, model.explorer, world.size, pace)
-            self.achiever = ActorCritic(config, model.achiever, world.size + world.embedding, pace)
+            self.achiever = ActorCritic(config, model.achiever, world.size + world.aim_size, pace)
             if config.distance == "temporal":
                 self.distance = TemporalDistance(config, world.embedding, accelerator)
 
@@ -82,12 +82,13 @@ class LEXALearner(Learner):
             if distance:
                 return -distance.between(self._embedded(states), goals.embedding)
             if self._config.distance == "cosine":
-                return cosine(states, world.state_of(goals.embedding, self._config.goal_looks))
+                return cosine(states, world.state_of(goals.embedding))
             decoded = side_by_side(world.decode(states.flatten(0, 1)))
             gaps = decoded.unflatten(0, states.shape[:2]) - side_by_side([*goals.obs.values()])
             return -gaps.float().abs().mean(-1)
 
-        return self.achiever.learn(world, nearness, starts, goals.embedding, self._draws(0))
+        aim = world.aim(goals.embedding)
+        return self.achiever.learn(world, nearness, starts, aim, self._draws(0))
 
     def train_explorer(self, starts: Tensor) -> dict[str, Tensor]:
         """Train the explorer to go from [M] states to where the ensemble disagrees."""
@@ -106,7 +107,7 @@ class LEXALearner(Learner):
 
         states, stride = observed.states, config.behaviour.stride
         starts = states[(len(states) - 1) % stride :: stride].flatten(0, 1)
-        chosen = (noise["goals"] * len(observed.embeddings)).long()
+        chosen = self._goal_rows()
         goals = Goals(observed.embeddings[chosen], {k: x[chosen] for k, x in rows_of(obs).items()})
         rollouts, achiever = self.train_achiever(starts, goals)
         terms |= {f"achiever_{name}": loss for name, loss in achiever.items()}
@@ -130,6 +131,15 @@ class LEXALearner(Learner):
         rows, _ = replay.window(torch.minimum(row, end - T).clamp(min=oldest), env, T - 1)
         obs = self._model.normalizer(replay.observations(rows, env))
         return obs, replay.take("action", rows, env), replay.take("age", rows, env) > 0
+
+    def _goal_rows(self) -> Tensor:
+        """Return each start's goal, among the batch's T x B rows."""
+        T, B, draws = self._config.slice_length, self._config.batch_size, self.noise["goals"]
+        anywhere = (draws * (T * B)).long()
+        own = torch.arange(len(draws), device=draws.device) % B
+        return torch.where(
+            own < round(self._config.near_goals * B), anywhere // B * B + own, anywhere
+        )
 
     def _draws(self, behaviour: int) -> tuple[Tensor, Tensor]:
         return self.noise["actions"][behaviour], self.noise["imagined"][behaviour]

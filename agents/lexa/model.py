@@ -22,5 +22,5 @@ class LEXAModel(Model):
             self.world = Weights(world, accelerator)
             self.explorer, self.achiever = (
                 Weights(actor_network(config, world.size + goal, spec.action_size), accelerator)
-                for goal in (0, world.embedding)
+                for goal in (0, world.aim_size)
             )

@@ -73,7 +73,7 @@ class AlternatingPolicy(Policy):
         noise, draws = (self.noise["state"] * self._trains).to(seen.dtype), self.noise["action"]
         state, _ = world.observe(self.state, self._action, seen, continues, noise)
         exploring = model.explorer.network(state)
-        achieving = model.achiever.network(torch.cat([state, goal], 1))
+        achieving = model.achiever.network(torch.cat([state, world.aim(goal)], 1))
         outputs = torch.where(source == EXPLORER, exploring, achieving)
         action = truncated_normal(outputs, draws if self._trains else None)
         action = torch.where(source == RANDOM, draws.float() * 2 - 1, action)

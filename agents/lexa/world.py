@@ -39,6 +39,8 @@ class World(nn.Module):
         )
         self.encoders, self.decoders = nn.ModuleList(encoders), nn.ModuleList(decoders)
         self.embedding = sum(sizes)
+        self._looks = config.goal_looks
+        self.aim_size = self.embedding if self._looks == 1 else self.size
         self.entry = Linear(Z + spec.action_size, width)
         self.gates = Linear(width + D, 3 * D)
         self.prior = mlp(D, [width], 2 * Z, [self._act])
@@ -85,11 +87,15 @@ class World(nn.Module):
         posterior = Gaussian.of(self.posterior(torch.cat([h, embedding], 1)))
         return torch.cat([posterior.draw(noise), h], 1), posterior
 
-    def state_of(self, embedding: Tensor, looks: int) -> Tensor:
-        """Turn a goal into a state: what the model believes on seeing it so many times running."""
+    def state_of(self, embedding: Tensor) -> Tensor:
+        """Turn a goal into a state: what the model believes on seeing nothing else."""
         M = len(embedding)
         state, action = embedding.new_zeros(M, self.size), embedding.new_zeros(M, self.action_size)
         continues, no_noise = state[:, :1] + 1, state[:, : self.latent]
-        for _ in range(looks):
+        for _ in range(self._looks):
             state, _ = self.observe(state, action, embedding, continues, no_noise)
         return state
+
+    def aim(self, embedding: Tensor) -> Tensor:
+        """Return what the achiever is told of a goal."""
+        return embedding if self._looks == 1 else self.state_of(embedding)

@@ -101,10 +101,19 @@ def test_an_actor_learns_through_the_dynamics_and_the_reward_and_changes_neither
 
 
 def test_a_goal_reaches_the_memory_only_from_the_second_look():
-    world = agent_of("lexa/walker-state", SMALL_LEXA, SPEC).model.world.network
-    goals = torch.randn(2, world.embedding, generator=torch.Generator().manual_seed(0))
-    once, twice = (world.state_of(goals, looks)[:, world.latent :] for looks in (1, 2))
-    assert torch.equal(*once) and not torch.allclose(*twice)
+    for looks in (1, 2):
+        agent = agent_of("lexa/walker-state", SMALL_LEXA | {"agent.world.goal_looks": looks}, SPEC)
+        world = agent.model.world.network
+        goals = torch.randn(2, world.embedding, generator=torch.Generator().manual_seed(0))
+        assert torch.allclose(*world.state_of(goals)[:, world.latent :]) == (looks == 1)
+
+
+def test_a_near_goal_is_from_the_starts_own_slice():
+    settings = {"agent": {"near_goals": 0.5, "batch_size": 8, "slice_length": 40}}
+    learner = agent_of("lexa/walker-state", settings, SPEC).learner
+    learner.noise.redraw()
+    slices = learner._goal_rows().view(-1, 8) % 8
+    assert (slices == torch.arange(8)).all(0).tolist() == [True] * 4 + [False] * 4
 
 
 @pytest.mark.parametrize("share", [0.0, 1.0])
