@@ -7,41 +7,57 @@ results/trials.csv.
 import argparse
 
 import tdmpc_tui
+from tdmpc_tui.config.schema import Config
 from tdmpc_tui.config.sweeps import read_sweep
 
 from . import ledger
 from .returns import run_of, sweep_file
 
 SEED = 1000
-_GOALS = [{"policy": "achiever"}, {"policy": "random"}]
-# By task: the number of episodes, and the options of each trial.
-TRIALS = {
-    "gym:CartPole-v1": (100, [{}]),
-    "cartpole-swingup": (20, [{}]),
-    "spiel:tic_tac_toe": (200, [{"opponent": name} for name in ("perfect", "random")]),
-    "spiel:connect_four": (200, [{"opponent": x} for x in ("random", "mcts:100", "mcts:1000")]),
-    "spiel:go(board_size=9)": (200, [{"opponent": x} for x in ("random", "mcts:100")]),
-    "gym:ALE/Pong-v5": (20, [{}]),
+_GOALS = {policy: {"policy": policy} for policy in ("achiever", "random")}
+_AS_TRAINED = {"overrides": {"agent.search.eval_simulations": 0}}
+
+
+def _against(*opponents: str) -> dict[str, dict]:
+    return {name: {"opponent": name} for name in opponents}
+
+
+# By task: the number of episodes, and each trial's name and options.
+TRIALS: dict[str, tuple[int, dict[str, dict]]] = {
+    "gym:CartPole-v1": (100, {"": {}}),
+    "cartpole-swingup": (20, {"": {}}),
+    "spiel:tic_tac_toe": (200, _against("perfect", "random")),
+    "spiel:connect_four": (
+        200,
+        _against("mcts:1000") | {"mcts:1000 as trained": {"opponent": "mcts:1000", **_AS_TRAINED}},
+    ),
+    "spiel:go(board_size=9)": (200, _against("random", "mcts:100")),
+    "gym:ALE/Pong-v5": (10, {"": {}}),
     "goals:point-mass": (160, _GOALS),
     "goals:walker": (120, _GOALS),
 }
 FIGURES = ("win_rate", "draw_rate", "loss_rate", "reached_rate")
 
+
+def complete(config: Config) -> None:
+    episodes, trials = TRIALS[config.task]
+    for trial, options in trials.items():
+        job = {"name": config.group or config.preset, "seed": config.seed}
+        job |= {"trial": trial, "episodes": episodes}
+        if not ledger.holds("trials", job):
+            found = tdmpc_tui.evaluate(run_of(config), episodes=episodes, seed=SEED, **options)
+            row = {"env_step": found.env_step, "mean": round(found.mean, 3)}
+            row |= {x: round(found.figures[x], 3) if x in found.figures else "" for x in FIGURES}
+            ledger.append("trials", [job | row], within=["name", "seed"])
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sweeps", nargs="+", type=sweep_file, metavar="SWEEP")
-    for sweep in parser.parse_args().sweeps:
-        for config, _ in read_sweep(str(sweep)).points():
-            episodes, trials = TRIALS[config.task]
-            for options in trials:
-                job = {"name": config.group or config.preset, "seed": config.seed}
-                job |= {"trial": " ".join(options.values()), "episodes": episodes}
-                if not ledger.holds("trials", job):
-                    found = tdmpc_tui.evaluate(
-                        run_of(config), episodes=episodes, seed=SEED, **options
-                    )
-                    row = {"env_step": found.env_step, "mean": round(found.mean, 3)}
-                    row |= {
-                        x: round(found.figures[x], 3) if x in found.figures else "" for x in FIGURES
-                    }
-                    ledger.append("trials", [job | row], within=["name"])
+    parser.add_argument("--seeds", help="instead of each file's own")
+    arguments = parser.parse_args()
+    for sweep in arguments.sweeps:
+        for config, _ in (
+            read_sweep(str(sweep)).with_options([], arguments.seeds, None, []).points()
+        ):
+            complete(config)
