@@ -67,6 +67,8 @@ class BehaviourConfig(Settings):
     """States in an imagined rollout, its start included."""
     stride: Count = 1
     """Rollouts start from every this-many-th state of a slice."""
+    explorer_stride: Count = 1
+    """The explorer's start from every this-many-th of those."""
     noise: Share = 1.0
     """The share of the prior's deviation that imagined states are drawn with. A small model is
     unsure of every pose but those with each joint at its stop, and at 1 its actors keep to those."""

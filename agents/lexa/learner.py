@@ -88,7 +88,7 @@ class LEXALearner(Learner):
             return -gaps.float().abs().mean(-1)
 
         aim = world.aim(goals.embedding)
-        return self.achiever.learn(world, nearness, starts, aim, self._draws(0))
+        return self.achiever.learn(world, nearness, starts, aim, self._draws(0, len(starts)))
 
     def train_explorer(self, starts: Tensor) -> dict[str, Tensor]:
         """Train the explorer to go from [M] states to where the ensemble disagrees."""
@@ -96,8 +96,9 @@ class LEXALearner(Learner):
         def novelty(states: Tensor) -> Tensor:
             return self.ensemble.disagreement(states.flatten(0, 1)).view(states.shape[:2])
 
-        no_goal = starts[:, :0]
-        return self.explorer.learn(self._frozen, novelty, starts, no_goal, self._draws(1))[1]
+        starts = starts[:: self._config.behaviour.explorer_stride]
+        no_goal, draws = starts[:, :0], self._draws(1, len(starts))
+        return self.explorer.learn(self._frozen, novelty, starts, no_goal, draws)[1]
 
     def _step(self) -> None:
         config, world, noise = self._config, self._model.world.network, self.noise
@@ -141,8 +142,9 @@ class LEXALearner(Learner):
             own < round(self._config.near_goals * B), anywhere // B * B + own, anywhere
         )
 
-    def _draws(self, behaviour: int) -> tuple[Tensor, Tensor]:
-        return self.noise["actions"][behaviour], self.noise["imagined"][behaviour]
+    def _draws(self, behaviour: int, count: int) -> tuple[Tensor, Tensor]:
+        some = behaviour, slice(None), slice(count)
+        return self.noise["actions"][some], self.noise["imagined"][some]
 
     def _embedded(self, states: Tensor) -> Tensor:
         assert self._frozen.predictor is not None
