@@ -68,10 +68,10 @@ class BehaviourConfig(Settings):
     stride: Count = 1
     """Rollouts start from every this-many-th state of a slice."""
     explorer_stride: Count = 1
-    """The explorer's start from every this-many-th of those."""
+    """The explorer's rollouts take every this-many-th of those starts."""
     noise: Share = 1.0
     """The share of the prior's deviation that imagined states are drawn with. A small model is
-    unsure of every pose but those with each joint at its stop, and at 1 its actors keep to those."""
+    sure only of poses with each joint at its stop, and at 1 its actors keep to those."""
     discount: Annotated[float, Field(gt=0, lt=1)] = 0.99
     """For each decision."""
     trace: Share = 0.95

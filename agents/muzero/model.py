@@ -9,12 +9,7 @@ from torch import Tensor, nn
 
 from ..common.acceleration import Accelerator
 from ..common.agent import Model
-from ..common.encoders import (
-    ObsEncoder,
-    paper_convolutions,
-    reconstruction_size,
-    reconstruction_target,
-)
+from ..common.encoders import ObsEncoder, reconstruction_size, reconstruction_target
 from ..common.networks import Activation, Linear, Stack, mlp, seeded
 from ..common.weights import Weights
 from ..core import Obs, Spec, UnsupportedTaskError
@@ -25,7 +20,6 @@ from .patches import Patches
 from .support import Support
 
 _ACTION_FEATURES = 16
-_IMAGE_ENCODERS = {"convolutions": paper_convolutions, "patches": Patches}
 CPU_FLOP, _GPU_FLOP = 2e11, 2e13
 
 
@@ -89,7 +83,8 @@ class Networks(nn.Module):
             rows = towers.action_planes(A, height * width, marks)
         else:
             self.shape, hidden = (C,), [config.width] * config.depth
-            self.features = ObsEncoder(spec, _IMAGE_ENCODERS[config.image_encoder])
+            by_patches = config.image_encoder == "patches"
+            self.features = ObsEncoder(spec, Patches) if by_patches else ObsEncoder(spec)
             self.representation = Stack(mlp(self.features.features, hidden, C))
             self.dynamics = VectorDynamics(config, bins)
             self.prediction = mlp(C, hidden, sum(self.sizes), zero=True)

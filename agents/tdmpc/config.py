@@ -128,8 +128,8 @@ class LossConfig(Settings):
     decay: Share = 0.5
     """Step t of a slice has the weight decay^t."""
     td_lambda: Share = 0.0
-    """How far a TD target follows the rest of its slice's real rewards, where those are sparse or
-    episodes end. A dense task that never ends gets one-step targets, as all do with 0."""
+    """How far a TD target follows the rest of its slice's real rewards, where those are sparse,
+    episodes end or fading curiosity still leads. Otherwise targets have one step, as with 0."""
     huber: NonNegative = 0.0
     """The TD error from which the value loss grows only linearly. With 0 it is always squared."""
     policy_steps: Count = 6

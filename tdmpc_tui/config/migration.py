@@ -12,9 +12,9 @@ RETUNED: dict[str, tuple[object, ...]] = {
     "agent.beta": (0.1,),
     "agent.curiosity": ("stored",),
     "agent.discount": (0.98,),
-    "agent.updates_per_decision": (0.5, 1),
+    "agent.updates_per_decision": (0.025, 0.07, 0.5, 1),
     "agent.seed_steps": (2000,),
-    "agent.batch_size": (128,),
+    "agent.batch_size": (16, 128),
     "agent.learning_rate": (1e-3,),
     "agent.image_batch_share": (1,),
     "agent.shift": (4,),
@@ -34,6 +34,22 @@ RETUNED: dict[str, tuple[object, ...]] = {
     "agent.loss.imitation": (0,),
     "agent.loss.latent_size": (0,),
     "agent.loss.td_lambda": (0,),
+    # muzero/connect-four
+    "agent.annealing": (0,),
+    "agent.search.eval_simulations": (0,),
+    "agent.search.min_range": (1,),
+    # lexa/walker-state
+    "env.training_limit": (0,),
+    "agent.distance": ("decoded",),
+    "agent.near_goals": (0,),
+    "agent.world.goal_looks": (1,),
+    "agent.world.learning_rate": (1e-3,),
+    "agent.behaviour.horizon": (10,),
+    "agent.behaviour.stride": (2,),
+    "agent.behaviour.explorer_stride": (1,),
+    "agent.behaviour.noise": (1,),
+    "agent.behaviour.discount": (0.97,),
+    "agent.loss.saturation": (0.003,),
 }
 
 

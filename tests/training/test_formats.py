@@ -11,15 +11,18 @@ import torch
 import tdmpc_tui
 from tdmpc_tui.analysis.grouping import config_digest
 from tdmpc_tui.config.migration import FORMAT_VERSION
-from tdmpc_tui.config.resolve import override
+from tdmpc_tui.config.resolve import override, resolve
+from tdmpc_tui.errors import InputError
 from tdmpc_tui.runs.checkpoints import LEARNER, WEIGHTS
 from tdmpc_tui.runs.folder import Run
+from tdmpc_tui.runs.resuming import changes_to_resume
 from tdmpc_tui.training.saving import Saver
 from tdmpc_tui.training.trainer import Trainer
 
 from ..support import invoke, logged, saved_tensors
 
 FIXTURES = Path(__file__).parent.parent / "fixtures/format-1"
+PRESETS = FIXTURES.with_name("presets-0.1")
 
 # What release 0.1 did on the observations of `test_an_old_policy_acts_as_it_did`.
 ACTIONS = {
@@ -74,6 +77,17 @@ def test_an_old_policy_acts_as_it_did(name):
 def test_a_run_keeps_the_digest_that_joins_it_to_its_old_exports(name, digest, other):
     config = Run(FIXTURES / name).config()
     assert config_digest(config) == digest != config_digest(override(config, other))
+
+
+@pytest.mark.parametrize("file", sorted(PRESETS.glob("**/*.toml")), ids=lambda file: file.stem)
+def test_the_command_that_began_a_run_of_0_1_still_finds_it_the_same_run(file, tmp_path):
+    """Each file is the config that 0.1 gave a run of that preset."""
+    shutil.copy(file, tmp_path / "config.toml")
+    run = Run(tmp_path)
+    changes = changes_to_resume(run, resolve(run.config().preset))
+    assert not [key for key in changes if key.startswith(("agent", "env"))]
+    with pytest.raises(InputError, match=r"agent\.batch_size"):
+        changes_to_resume(run, resolve(run.config().preset, {"agent.batch_size": 7}))
 
 
 def test_a_newer_format_is_refused(finished):
