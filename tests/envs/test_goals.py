@@ -15,7 +15,7 @@ from tdmpc_tui.envs.goals import poses
 from tdmpc_tui.envs.goals.pictures import read_picture, squared
 from tdmpc_tui.envs.vector import TrainingEnvs
 
-from ..support import invoke
+from ..support import invoke, logged
 from ..tiny import POINT_MASS, SMALL_LEXA
 
 
@@ -86,6 +86,12 @@ def test_eval_gives_the_success_of_each_goal(point_mass):
         "success/d4"
         in invoke("eval", point_mass.path, "--episodes", 16, "--policy", "random").stdout
     )
+
+
+def test_every_evaluation_of_a_run_is_over_the_same_goals(point_mass):
+    lines = [line for line in logged(point_mass) if "eval/return" in line]
+    assert lines[0]["env_step"] == 0
+    assert all({"eval/success/a1", "eval/success/a2"} <= line.keys() for line in lines)
 
 
 def test_a_picture_saved_in_any_ordinary_way_is_the_same_goal(tmp_path):
