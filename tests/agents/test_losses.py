@@ -37,7 +37,9 @@ def test_an_image_is_reconstructed_as_its_newest_frame_standardised():
     found = losses.reconstruction_loss(
         rollout(torch.ones(2, 2, 64), None, {"camera": images}, spec)
     )
-    assert found[0].tolist() == pytest.approx([4, 0], abs=1e-4)
+    # The cells at the edge cover fewer pixels, so they are fainter. The mean square is still 1.
+    assert found[0].tolist() == pytest.approx([4, 0], abs=0.03)
+    assert found.sum().item() == pytest.approx(4, abs=1e-4)
 
 
 def test_latent_size_is_the_mean_square_past_1():
