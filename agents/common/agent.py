@@ -13,6 +13,7 @@ from .metrics import EpisodeSums, MeanLosses
 from .noise import Noise, derive_seed
 from .normalizer import ObsNormalizer
 from .replay import Columns, ReplayBuffer
+from .schedules import Annealing
 from .state import Component, load_state_dict, state_dict, walk
 
 
@@ -37,6 +38,8 @@ class Policy(Component, ABC):
 
 class Learner(Component, ABC):
     """Trains a model from a replay buffer. It owns the optimisers and the target networks."""
+
+    annealing: Annealing | None = None
 
     def __init__(self, noise: Noise, losses: Sequence[str]) -> None:
         self.noise, self.losses = noise, MeanLosses(losses, noise.device)
@@ -125,6 +128,8 @@ class Agent[M: Model, L: Learner](Component, ABC):
         return due - self.learner.updates
 
     def update(self) -> None:
+        if self.learner.annealing:
+            self.learner.annealing.advance(self.env_step)
         self.learner.update()
 
     def episode_metrics(self, env: int) -> dict[str, float]:

@@ -48,11 +48,11 @@ class DQNLearner(Learner):
         self._taken = accelerator.zeros(G, B, spec.action_size)  # one-hot, or 0 if invalid
         self._td_targets = accelerator.zeros(G, B, 1)
         self._next = accelerator.zeros(1, dtype=torch.long)  # which of the G batches
-        self._shown = 0  # how many examples at the head of a batch are demonstrations
+        self._num_demos = 0  # at the head of each batch
         self.draw = CompiledStep(self._draw)
 
     def learn_from(self, demos: ReplayBuffer) -> None:
-        self._demos, self._shown = demos, int(self._config.demo_share * self._config.batch_size)
+        self._demos, self._num_demos = demos, int(self._config.demo_share * self._config.batch_size)
 
     @property
     def updates(self) -> int:
@@ -73,9 +73,9 @@ class DQNLearner(Learner):
 
     @torch.no_grad()
     def _draw(self) -> None:
-        if self._shown:
-            self._fill(self._demos, slice(self._shown))
-        self._fill(self._replay, slice(self._shown, None))
+        if self._num_demos:
+            self._fill(self._demos, slice(self._num_demos))
+        self._fill(self._replay, slice(self._num_demos, None))
         self._next.zero_()
 
     def _fill(self, replay: ReplayBuffer, part: slice) -> None:

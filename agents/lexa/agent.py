@@ -39,10 +39,6 @@ class LEXA(Agent[LEXAModel, LEXALearner]):
                 self.policy.goal[key][starting] = drawn[starting]
         return super().act(step)
 
-    def update(self) -> None:
-        self.learner.annealing.advance(self.env_step)
-        super().update()
-
     def record(self, step: Step, decision: Decision) -> Sequence[np.ndarray]:
         self.replay.add(replace(step, reward=np.zeros_like(step.reward)), action=decision.action)
         np.add.at(self._choices, decision.extras[Decision.SOURCE][~step.first], 1)

@@ -77,17 +77,18 @@ class LEXALearner(Learner):
     def train_achiever(self, starts: Tensor, goals: Goals) -> tuple[Tensor, dict[str, Tensor]]:
         """Train the achiever to go from [M] states to [M] goals. Returns its rollouts too."""
         world, distance = self._frozen, self.distance
+        aim = world.aim(goals.embedding)
 
         def nearness(states: Tensor) -> Tensor:
             if distance:
                 return -distance.between(self._embedded(states), goals.embedding)
             if self._config.distance == "cosine":
-                return cosine(states, world.state_of(goals.embedding))
+                goal_state = aim if world.aims_at_state else world.state_of(goals.embedding)
+                return cosine(states, goal_state)
             decoded = side_by_side(world.decode(states.flatten(0, 1)))
             gaps = decoded.unflatten(0, states.shape[:2]) - side_by_side([*goals.obs.values()])
             return -gaps.float().abs().mean(-1)
 
-        aim = world.aim(goals.embedding)
         return self.achiever.learn(world, nearness, starts, aim, self._draws(0, len(starts)))
 
     def train_explorer(self, starts: Tensor) -> dict[str, Tensor]:

@@ -39,8 +39,8 @@ class World(nn.Module):
         )
         self.encoders, self.decoders = nn.ModuleList(encoders), nn.ModuleList(decoders)
         self.embedding = sum(sizes)
-        self._looks = config.goal_looks
-        self.aim_size = self.embedding if self._looks == 1 else self.size
+        self._looks, self.aims_at_state = config.goal_looks, config.goal_looks > 1
+        self.aim_size = self.size if self.aims_at_state else self.embedding
         self.entry = Linear(Z + spec.action_size, width)
         self.gates = Linear(width + D, 3 * D)
         self.prior = mlp(D, [width], 2 * Z, [self._act])
@@ -98,4 +98,4 @@ class World(nn.Module):
 
     def aim(self, embedding: Tensor) -> Tensor:
         """Return what the achiever is told of a goal."""
-        return embedding if self._looks == 1 else self.state_of(embedding)
+        return self.state_of(embedding) if self.aims_at_state else embedding

@@ -30,10 +30,6 @@ class MuZero(Agent[MuZeroModel, MuZeroLearner]):
         super().observe(step, decision)
         self.learner.sampler.added()
 
-    def update(self) -> None:
-        self.learner.annealing.advance(self.env_step)
-        super().update()
-
     def record(self, step: Step, decision: Decision) -> Sequence[np.ndarray]:
         made = {"action": decision.action, **decision.extras}
         self.replay.add(step, **{name: made[name] for name in self.replay.extra_columns})

@@ -47,11 +47,11 @@ class TDMPCLearner(Learner):
         self._largest_reward = accelerator.zeros() + _SMALLEST_REWARD
         self._has_ended = accelerator.zeros()
         self._steps = accelerator.zeros(dtype=torch.long)
-        self._shown = 0  # how many slices at the head of a batch are demonstrations
+        self._num_demos = 0  # in each batch
 
     def learn_from(self, demos: ReplayBuffer) -> None:
         B = self._config.slices(self._model.spec.pixels)
-        self._demos, self._shown = demos, min(math.ceil(self._config.demo_share * B), B - 1)
+        self._demos, self._num_demos = demos, min(math.ceil(self._config.demo_share * B), B - 1)
         names = "age", "action", "reward", "terminal"
         age, *columns = (demos.newest(name, demos.end)[:, 0].numpy(force=True) for name in names)
         self.note(age > 0, *columns)
@@ -82,7 +82,7 @@ class TDMPCLearner(Learner):
 
     def _step(self) -> None:
         config, told, actor = self._config, self._model.told, self._model.actor.network
-        starts = self.sampler.sample(self.noise["starts"][:, self._shown :])
+        starts = self.sampler.sample(self.noise["starts"][:, self._num_demos :])
         batch = self._batch(starts)
 
         networks = told.network, self.target.network, actor
@@ -90,7 +90,7 @@ class TDMPCLearner(Learner):
         rollout = losses.unroll(config, *networks, batch, self.noise["target"], curiosity)
         total, terms, td_errors = losses.model_loss(config, rollout)
         terms["gradient_norm"] = self._model_adam.minimize(total)
-        self.sampler.report(starts, td_errors[self._shown :])
+        self.sampler.report(starts, td_errors[self._num_demos :])
 
         latents, noise = rollout.latents.detach(), self.noise["policy"]
         terms["policy"] = losses.policy_loss(config, self._critic, actor, latents, batch, noise)
@@ -107,12 +107,12 @@ class TDMPCLearner(Learner):
     def _batch(self, starts: Starts) -> losses.Batch:
         config = self._config
         slices, weight = self._replay.slices(starts.row, starts.env, config.horizon), starts.weight
-        if self._shown:
+        if self._num_demos:
             row, env, ones = UniformSampler(self._demos).sample(
-                self.noise["starts"][:, : self._shown]
+                self.noise["starts"][:, : self._num_demos]
             )
-            shown = self._demos.slices(row, env, config.horizon)
-            slices = tree_map(lambda *both: torch.cat(both, 1), shown, slices)
+            demos = self._demos.slices(row, env, config.horizon)
+            slices = tree_map(lambda *both: torch.cat(both, 1), demos, slices)
             weight = torch.cat([ones, weight])
         obs, columns, valid = slices
         for key, spec in self._model.spec.obs.items():
@@ -123,7 +123,7 @@ class TDMPCLearner(Learner):
         obs = self._model.normalizer(obs)
         terminal = columns["terminal"]
         rarity = self._rarity(columns, valid) if config.loss.td_lambda else 0.0
-        return losses.Batch(obs, action, reward, terminal, valid, weight, self._shown, rarity)
+        return losses.Batch(obs, action, reward, terminal, valid, weight, self._num_demos, rarity)
 
     def _rarity(self, columns: dict[str, torch.Tensor], valid: torch.Tensor) -> torch.Tensor:
         """Longer targets carry a rare event back sooner, but take in the exploration noise.

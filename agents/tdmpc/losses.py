@@ -25,7 +25,7 @@ class Batch(NamedTuple):
     terminal: Tensor  # [H, B]
     valid: Tensor  # [H, B]
     weight: Tensor  # [B] importance weights
-    shown: int = 0  # the first so many slices are demonstrations
+    num_demos: int = 0  # slices at the head of the batch that are demonstrations
     rarity: Tensor | float = 1.0  # from 0 to 1, how far the value comes from rare events
 
 
@@ -186,9 +186,10 @@ def policy_loss(
     if config.loss.saturation:
         costs = costs + config.loss.saturation * unbounded.square().sum(-1)
     costs = costs.view(T, B)
-    if config.loss.imitation or batch.shown:
+    if config.loss.imitation or batch.num_demos:
         distances = (action[:B] - batch.action[0]).square().sum(-1)
-        cloning = (torch.arange(B, device=noise.device) < batch.shown).float() * config.loss.cloning
+        is_demo = torch.arange(B, device=noise.device) < batch.num_demos
+        cloning = is_demo.float() * config.loss.cloning
         pull = (config.loss.imitation * values.detach().abs().mean() + cloning) * distances
         costs = costs + F.pad(pull[None], (0, 0, 0, T - 1))
     reached = torch.cat([batch.valid[:1], batch.valid])[:T]
