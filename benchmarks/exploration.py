@@ -11,7 +11,7 @@ import numpy as np
 
 from tdmpc_tui.agents.common.noise import derive_seed
 from tdmpc_tui.config.sweeps import read_sweep
-from tdmpc_tui.envs.vector import TrainingEnvs
+from tdmpc_tui.envs.training import TrainingEnvs
 from tdmpc_tui.training.factory import Stream, make_envs
 from tdmpc_tui.training.saving import Saver
 from tdmpc_tui.training.trainer import Trainer

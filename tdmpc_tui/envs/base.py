@@ -12,8 +12,10 @@ from PIL import Image
 
 from ..config.env import EnvConfig
 from ..errors import InputError
-from .errors import SimulationError, TaskError
-from .spaces import ActionSpace, Field, Obs, ObservationError, Observer, Spaces
+from .actions import ActionSpace
+from .errors import ObservationError, SimulationError, TaskError
+from .observer import Observer
+from .spaces import Field, Obs, Spaces
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,7 @@ class Env(ABC):
 
     seconds_per_step: float  # simulated
     parallel_trials = 10  # the most evaluation episodes to play at once
+    distinct_trials = 1  # evaluation episodes before the task comes round to the first again
 
     def __init__(self, name: str, config: EnvConfig, spaces: Spaces, own_limit: int | None) -> None:
         self.name, self.config = name, config

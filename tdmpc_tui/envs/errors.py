@@ -9,3 +9,7 @@ class SimulationError(RuntimeError):
 
 class TaskError(RunError):
     """The task has a fault that no reset will mend. Its own exception, if any, is the cause."""
+
+
+class ObservationError(ValueError):
+    """An observation does not fit the space that its task declares."""

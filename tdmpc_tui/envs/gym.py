@@ -13,11 +13,11 @@ from PIL import Image, ImageOps
 from ..config.env import EnvConfig
 from ..errors import InputError, RunError, did_you_mean
 from . import gl
+from .actions import find_action_mask
 from .base import Env, TaskState, make_spaces, warn_once
 from .errors import SimulationError, TaskError
 from .gym_spaces import action_space, needs_flattening, observation_fields
 from .isolation import GlobalGenerators, environment, sdl_settings
-from .spaces import find_action_mask
 from .task_state import StateKeeper, layers
 
 log = logging.getLogger(__name__)

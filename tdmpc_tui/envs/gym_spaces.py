@@ -10,7 +10,8 @@ from gymnasium import spaces
 
 from ..config.env import EnvConfig
 from ..errors import InputError
-from .spaces import ActionSpace, Field, choose_keys
+from .actions import ActionSpace
+from .spaces import Field, choose_keys
 
 MIN_IMAGE_SIDE = 16  # a smaller grid is learned better as a vector
 MAX_COMBINATIONS = 4096  # of a MultiDiscrete or MultiBinary action

@@ -11,9 +11,10 @@ from ..config.env import EnvConfig
 from ..config.tasks import SUITE_TASKS
 from ..errors import InputError, did_you_mean
 from . import gl
+from .actions import ActionSpace
 from .base import Env, Outcome, make_spaces
 from .errors import SimulationError
-from .spaces import ActionSpace, Field, choose_keys
+from .spaces import Field, choose_keys
 
 gl.defer()
 with gl.silence_absl():

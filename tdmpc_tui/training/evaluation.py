@@ -14,8 +14,9 @@ from ..config.resolve import override
 from ..config.schema import Config
 from ..envs import Env
 from ..envs.base import TaskState
+from ..envs.evaluation import EvaluationEnvs
 from ..envs.spaces import Spaces
-from ..envs.vector import Episode, EvaluationEnvs
+from ..envs.vector import Episode
 from ..errors import InputError
 from .actor import Actor
 from .factory import Stream, check_shapes, make_envs

@@ -10,7 +10,10 @@ import numpy as np
 from ..agents.core import Decision, Step
 from ..config.resolve import override_for_acting
 from ..envs import SimulationError
-from ..envs.spaces import Obs, ObservationError, Observer, Spaces, find_action_mask
+from ..envs.actions import find_action_mask
+from ..envs.errors import ObservationError
+from ..envs.observer import Observer
+from ..envs.spaces import Obs, Spaces
 from ..errors import InputError
 from ..runs.folder import Run
 from ..runs.trust import require_trust, trust

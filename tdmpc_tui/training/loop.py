@@ -189,10 +189,9 @@ class Loop:
 
     def _evaluate_untrained(self) -> None:
         """Give the curve its first point. It is no score: it picks no best and ends no run."""
-        # Goals are taken in turn, and the first few are the easiest.
-        share = 1 if self._config.agent.REACHES_GOALS else _SHARE_OF_EPISODES_AT_STEP_0
-        episodes = math.ceil(share * self._config.eval.episodes)
-        metrics = self._play(episodes, self._config.seed)
+        usual, one_round = self._config.eval.episodes, self._trainer.envs.envs[0].distinct_trials
+        few = max(math.ceil(_SHARE_OF_EPISODES_AT_STEP_0 * usual), one_round)
+        metrics = self._play(min(few, usual), self._config.seed)
         self._write("on_evaluation", metrics | self._progress.startup_metrics())
 
     def _evaluate(self) -> None:

@@ -14,7 +14,8 @@ from ..agents.core import Decision, State
 from ..config.schema import Config
 from ..envs import Env
 from ..envs.spaces import Spaces
-from ..envs.vector import Episode, TrainingEnvs
+from ..envs.training import TrainingEnvs
+from ..envs.vector import Episode
 from ..errors import InputError, RunError
 from ..runs.status import Runtime
 from .compiler import warm_up

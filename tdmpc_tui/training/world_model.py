@@ -11,7 +11,8 @@ from ..agents.tdmpc.config import TDMPCConfig
 from ..agents.tdmpc.learner import NORMALIZED_REWARD
 from ..agents.tdmpc.model import TDMPCModel
 from ..agents.tdmpc.policy import DualPolicy
-from ..envs.spaces import Obs, Observer
+from ..envs.observer import Observer
+from ..envs.spaces import Obs
 from ..errors import InputError, RunError
 from ..runs import checkpoints
 from ..runs.folder import Run

@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 
 from tdmpc_tui.config.env import EnvConfig
 from tdmpc_tui.envs import make_env
+from tdmpc_tui.envs.actions import ActionSpace
 from tdmpc_tui.envs.gym_spaces import observation_fields
-from tdmpc_tui.envs.spaces import ActionSpace, Observer, Spaces
-from tdmpc_tui.envs.vector import TrainingEnvs
+from tdmpc_tui.envs.observer import Observer
+from tdmpc_tui.envs.spaces import Spaces
+from tdmpc_tui.envs.training import TrainingEnvs
 
 SHAPES = st.sampled_from([(), (1,), (3,), (2, 2), (5, 5, 3)])
 DISCRETE = st.one_of(

@@ -9,7 +9,7 @@ from tdmpc_tui.config.schema import EnvConfig
 from tdmpc_tui.config.tasks import SUITE_TASKS, expected_body
 from tdmpc_tui.envs import make_env
 from tdmpc_tui.envs.suite import suite
-from tdmpc_tui.envs.vector import TrainingEnvs
+from tdmpc_tui.envs.training import TrainingEnvs
 
 ONE_OF_EACH_DOMAIN = list({domain: name for name, (domain, _) in SUITE_TASKS.items()}.values())
 

@@ -13,7 +13,7 @@ from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.envs import make_env
 from tdmpc_tui.envs.goals import poses
 from tdmpc_tui.envs.goals.pictures import read_picture, squared
-from tdmpc_tui.envs.vector import TrainingEnvs
+from tdmpc_tui.envs.training import TrainingEnvs
 
 from ..support import invoke, logged
 from ..tiny import POINT_MASS, SMALL_LEXA

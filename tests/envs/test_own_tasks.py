@@ -18,7 +18,7 @@ from tdmpc_tui.config.catalog import PRESETS_DIR
 from tdmpc_tui.config.resolve import resolve, to_table, validate
 from tdmpc_tui.envs import base, make_env
 from tdmpc_tui.envs.errors import TaskError
-from tdmpc_tui.envs.vector import TrainingEnvs
+from tdmpc_tui.envs.training import TrainingEnvs
 from tdmpc_tui.runs.folder import Run
 from tdmpc_tui.training.factory import make_agent
 

@@ -7,9 +7,10 @@ import numpy as np
 from ...agents.core import OBSERVATION, ObsSpec, Spec
 from ...config.env import EnvConfig
 from ...errors import InputError
+from ..actions import ActionSpace
 from ..base import Env
 from ..errors import SimulationError
-from ..spaces import ActionSpace, Obs, Spaces
+from ..spaces import Obs, Spaces
 from .games import load_game, pyspiel
 from .picture import draw
 

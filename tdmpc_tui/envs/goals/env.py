@@ -26,6 +26,7 @@ class GoalEnv(SuiteEnv):
     def __init__(self, name: str, config: EnvConfig, seed: int) -> None:
         self.domain, self._is_point_mass = DOMAINS[name], name == "point-mass"
         super().__init__(self.domain.task, config, seed)
+        self.distinct_trials = len(self.domain.goals)
         self._chosen: str | Image.Image | None = None  # instead of each in turn
         self._aim: str | Image.Image | None = None
         self._goal: Obs | None = None

@@ -14,8 +14,10 @@ from ...agents.common.replay import MAX_AGE
 from ...agents.core import State
 from ...config.schema import Config
 from ...envs import SimulationError
+from ...envs.actions import ActionSpace, find_action_mask
 from ...envs.gym_spaces import action_space, leaves, observation_fields
-from ...envs.spaces import ActionSpace, Field, Observer, Spaces, find_action_mask
+from ...envs.observer import Observer
+from ...envs.spaces import Field, Spaces
 from ...errors import InputError
 from ...runs.folder import full_path
 

@@ -10,7 +10,8 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from ...agents.common.state import tensors
-from ...envs.spaces import ActionSpace, Field
+from ...envs.actions import ActionSpace
+from ...envs.spaces import Field
 from ...errors import RunError
 from ..evaluation import Evaluator
 from ..inference import TrainedPolicy

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from ...envs.spaces import ActionSpace, Field
+from ...envs.actions import ActionSpace
+from ...envs.spaces import Field
 
 
 def to_vector(field: Field, values: Tensor) -> Tensor:
