@@ -9,6 +9,7 @@ import argparse
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from tdmpc_tui.analysis.grouping import config_digest
@@ -26,9 +27,17 @@ _KEY = ("name", "task", "seed", "config", "code")
 _FIGURES = ("env_step", "seconds", "return", "hardware")
 
 
-def sweep_file(name: str) -> Path:
-    shipped = Path(__file__).with_name("sweeps") / f"{name}.toml"
-    return shipped if shipped.exists() else Path(name)
+def sweeps_asked_for(description: str | None) -> Iterator[tuple[str, list[Config]]]:
+    """Yield the name and the runs of each sweep on the command line."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("sweeps", nargs="+", metavar="SWEEP")
+    parser.add_argument("--seeds", help="instead of each file's own")
+    options = parser.parse_args()
+    for name in options.sweeps:
+        shipped = Path(__file__).with_name("sweeps") / f"{name}.toml"
+        sweep = read_sweep(str(shipped) if shipped.exists() else name)
+        points = sweep.with_options([], options.seeds, None, []).points()
+        yield Path(name).stem, [sized(point.config) for point in points]
 
 
 def known(job: dict, steps: int) -> list[dict]:
@@ -66,22 +75,17 @@ def _key(config: Config) -> tuple[str, str, int, str, str]:
     return config.group or config.preset, config.task, config.seed, *digests
 
 
-def complete(file: Path, seeds: str | None) -> None:
-    points = read_sweep(str(file)).with_options([], seeds, None, []).points()
-    configs = {_key(config): config for config in (sized(point.config) for point in points)}
+def complete(name: str, runs: list[Config]) -> None:
+    configs = {_key(config): config for config in runs}
 
     def measure(job: dict, core: int) -> list[dict]:
         config = configs[tuple(job.values())]
         return known(job, config.steps) or train(config, core)
 
     jobs = [dict(zip(_KEY, key, strict=True)) for key in configs]
-    ledger.complete(file.stem, jobs, measure)
+    ledger.complete(name, jobs, measure)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sweeps", nargs="+", type=sweep_file, metavar="SWEEP")
-    parser.add_argument("--seeds", help="instead of each file's own")
-    options = parser.parse_args()
-    for sweep in options.sweeps:
-        complete(sweep, options.seeds)
+    for name, runs in sweeps_asked_for(__doc__):
+        complete(name, runs)

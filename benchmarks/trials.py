@@ -4,14 +4,11 @@ Games are played against each opponent, and goals are also tried by random play.
 results/trials.csv.
 """
 
-import argparse
-
 import tdmpc_tui
 from tdmpc_tui.config.schema import Config
-from tdmpc_tui.config.sweeps import read_sweep
 
 from . import ledger
-from .returns import run_of, sweep_file
+from .returns import run_of, sweeps_asked_for
 
 SEED = 1000
 _GOALS = {policy: {"policy": policy} for policy in ("achiever", "random")}
@@ -40,24 +37,20 @@ FIGURES = ("win_rate", "draw_rate", "loss_rate", "reached_rate")
 
 
 def complete(config: Config) -> None:
-    episodes, trials = TRIALS[config.task]
+    run, (episodes, trials) = run_of(config), TRIALS[config.task]
     for trial, options in trials.items():
         job = {"name": config.group or config.preset, "seed": config.seed}
         job |= {"trial": trial, "episodes": episodes}
         if not ledger.holds("trials", job):
-            found = tdmpc_tui.evaluate(run_of(config), episodes=episodes, seed=SEED, **options)
+            if run.status().state != "finished":
+                raise SystemExit(f"{run.path} has not finished. Run `returns` on its sweep first.")
+            found = tdmpc_tui.evaluate(run, episodes=episodes, seed=SEED, **options)
             row = {"env_step": found.env_step, "mean": round(found.mean, 3)}
             row |= {x: round(found.figures[x], 3) if x in found.figures else "" for x in FIGURES}
             ledger.append("trials", [job | row], within=["name", "seed"])
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sweeps", nargs="+", type=sweep_file, metavar="SWEEP")
-    parser.add_argument("--seeds", help="instead of each file's own")
-    arguments = parser.parse_args()
-    for sweep in arguments.sweeps:
-        for config, _ in (
-            read_sweep(str(sweep)).with_options([], arguments.seeds, None, []).points()
-        ):
+    for _, runs in sweeps_asked_for(__doc__):
+        for config in runs:
             complete(config)

@@ -22,7 +22,7 @@ def results(tmp_path, monkeypatch):
 def test_the_entry_point_passes_options_on_and_the_benchmarks_load():
     command = [sys.executable, "-m", "benchmarks", "race", "--help"]
     assert "--entrants" in subprocess.check_output(command, cwd=ROOT, text=True)
-    for name in ("exploration", "kills", "large", "overhead", "release", "table_2", "trials"):
+    for name in ("decisions", "exploration", "kills", "large", "overhead", "release", "trials"):
         assert __import__(f"benchmarks.{name}", fromlist=["ledger"]).ledger is ledger
 
 
