@@ -1,12 +1,11 @@
 """Methods across tasks: the interquartile mean and performance profile of Agarwal et al. (2021)."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from .curves import Group, last_shared_step
+from .curves import Group, by_full_task, last_shared_step
 from .statistics import Array, central_interval, interquartile_mean, pool, stratified_resamples
 from .summary import Interval
 
@@ -17,7 +16,7 @@ _PROFILE_POINTS = 201
 class TaskScores:
     """Every method's seeds on one task, at one step."""
 
-    arena: str
+    full_task: str
     task: str
     env_step: int | None  # None if each is at its own last step
     scores: dict[str, Array]  # by method
@@ -47,20 +46,13 @@ class Profile:
     interval: Array | None  # [2, levels]
 
 
-def by_arena(groups: Sequence[Group]) -> dict[str, list[Group]]:
-    arenas = defaultdict(list)
-    for group in groups:
-        arenas[group.arena].append(group)
-    return dict(arenas)
-
-
 def task_scores(groups: Sequence[Group], at_end: bool) -> list[TaskScores]:
     """For each of the user's tasks, at the last step that all the user's groups on it reached.
 
     A baseline that was not measured there is left out, rather than cutting the others short.
     """
     table = []
-    for arena, members in by_arena(groups).items():
+    for full_task, members in by_full_task(groups).items():
         if own := [group for group in members if not group.baseline]:
             step = int(last_shared_step(own) or min(group.common_step for group in own))
             scores = {
@@ -68,13 +60,16 @@ def task_scores(groups: Sequence[Group], at_end: bool) -> list[TaskScores]:
                 for group in members
                 if at_end or all(trace.measured(step) for trace in group.traces)
             }
-            table.append(TaskScores(arena, members[0].task, None if at_end else step, scores))
+            table.append(TaskScores(full_task, members[0].task, None if at_end else step, scores))
     return table
 
 
 def shared_tasks(table: Sequence[TaskScores], own: Sequence[str]) -> list[TaskScores]:
-    """The most tasks that can be pooled: those of the user's method that has most, cut down to
-    what each further method also has, while two or more remain."""
+    """Return the tasks to pool, or none if there are fewer than two.
+
+    Each of the user's methods, from the one with most tasks down, removes the tasks that it lacks,
+    unless that would leave fewer than two.
+    """
     tasks = list(table)
     for method in sorted(own, key=lambda method: -sum(method in row.scores for row in table)):
         if len(fewer := [row for row in tasks if method in row.scores]) > 1:
@@ -90,7 +85,7 @@ def aggregate(
     for method in tasks[0].scores if tasks else ():
         if all(method in row.scores for row in tasks):
             normalised[method] = [
-                _normalise(row.scores[method], *ranges[row.arena]) for row in tasks
+                _normalise(row.scores[method], *ranges[row.full_task]) for row in tasks
             ]
     if not normalised:
         return [], []
@@ -99,18 +94,30 @@ def aggregate(
     aggregates, profiles = [], []
     for method, scores in normalised.items():
         iqm, mean, share = _estimates(scores, levels)
-        intervals: list = [None] * 3
+        iqm_interval = mean_interval = share_interval = None
         if min(map(len, scores)) > 1:
-            intervals = [
-                central_interval(x.T) for x in _estimates(stratified_resamples(scores), levels)
-            ]
-        ends = [None if x is None else (float(x[0]), float(x[1])) for x in intervals[:2]]
-        counts = len(tasks), sum(map(len, scores))
+            iqms, means, shares = _estimates(stratified_resamples(scores), levels)
+            iqm_interval, mean_interval = _interval(iqms), _interval(means)
+            share_interval = central_interval(shares.T)
         aggregates.append(
-            Aggregate(method, method not in own, *counts, float(iqm), ends[0], float(mean), ends[1])
+            Aggregate(
+                name=method,
+                baseline=method not in own,
+                tasks=len(tasks),
+                runs=sum(map(len, scores)),
+                iqm=float(iqm),
+                iqm_interval=iqm_interval,
+                mean=float(mean),
+                mean_interval=mean_interval,
+            )
         )
-        profiles.append(Profile(method, levels, share, intervals[2]))
+        profiles.append(Profile(method, levels, share, share_interval))
     return aggregates, profiles
+
+
+def _interval(estimates: Array) -> Interval:
+    low, high = central_interval(estimates)
+    return float(low), float(high)
 
 
 def _normalise(scores: Array, low: float, high: float) -> Array:
@@ -118,6 +125,7 @@ def _normalise(scores: Array, low: float, high: float) -> Array:
 
 
 def _estimates(tasks: Sequence[Array], levels: Array) -> tuple[Array, Array, Array]:
+    """Return the interquartile mean, the mean, and the share of runs above each level."""
     scores, weights = pool(tasks)
     shares = np.stack([(scores > level) @ weights for level in levels], axis=-1)
     return interquartile_mean(scores, weights), scores @ weights, shares

@@ -37,14 +37,8 @@ _TRAINING_RETURNS = (
 _METRICS = {
     RETURN: (
         *(RETURN, "eval/mean_reward", "eval/episode_reward", "eval/episodic_return", "eval_return"),
-        *(
-            "eval_reward",
-            "AverageTestEpRet",
-            "return",
-            "reward",
-            "episode_return",
-            "episode_reward",
-        ),
+        *("eval_reward", "AverageTestEpRet"),
+        *("return", "reward", "episode_return", "episode_reward"),
         *("score", "avg_return", "mean_return", "mean_reward", "episodic_return"),
         *_TRAINING_RETURNS,
     ),
@@ -75,7 +69,7 @@ def notes_on(tag: str, metric: str) -> tuple[str, ...]:
     return (TRAINING_NOTE,) if metric == RETURN and in_training else ()
 
 
-def read_curves(path: Path, metric: str = RETURN, known: Collection[str] = ()) -> list[Group]:
+def read_curves(path: Path, metric: str, known: Collection[str]) -> list[Group]:
     """Read a CSV file's groups. Its path gives the name, task and seed that no column does."""
     if columns := _wandb_columns(path, metric):
         return [
@@ -86,26 +80,19 @@ def read_curves(path: Path, metric: str = RETURN, known: Collection[str] = ()) -
     return _read_table(path, metric, (*tags_for(metric), "value"), known)
 
 
-def write_curves(path: Path, groups: Iterable[Group], metric: str = RETURN) -> None:
-    value = "return" if metric == RETURN else metric
-    header = ["name", "task", "seed", "step", "seconds", value, "config", "variant"]
+def write_curves(path: Path, groups: Iterable[Group], metric: str) -> None:
+    column = "return" if metric == RETURN else metric
+    header = ["name", "task", "seed", "step", "seconds", column, "config", "variant"]
     rows = [
-        (
-            group.name,
-            group.task,
-            x.seed,
-            int(step),
-            seconds,
-            value,
-            group.config,
-            group.variant,
-            won,
+        (g.name, g.task, x.seed, int(step), seconds, value, g.config, g.variant, success)
+        for g in groups
+        for x in g.traces
+        for step, seconds, value, success in zip(
+            x.steps, x.seconds, x.values, x.success, strict=True
         )
-        for group in groups
-        for x in group.traces
-        for step, seconds, value, won in zip(x.steps, x.seconds, x.values, x.success, strict=True)
     ]
-    header += ["success_rate"] * any(not math.isnan(row[-1]) for row in rows)
+    if any(not math.isnan(row[-1]) for row in rows):
+        header.append("success_rate")
     write_sheet(path, header, [row[: len(header)] for row in rows])
 
 
@@ -113,7 +100,8 @@ def _read_table(
     path: Path, metric: str, value_headings: Sequence[str], known: Collection[str]
 ) -> list[Group]:
     headings = _HEADINGS | {"score": value_headings}
-    headings |= {"success": _METRICS[SUCCESS]} if metric == RETURN else {}
+    if metric == RETURN:
+        headings["success"] = _METRICS[SUCCESS]
     sheet = read_sheet(path, headings, needed=("step", "score"), is_summary=_is_summary)
     sheet, tag = _rows_of_metric(sheet, metric)
     file = read_file_name(path, known)
@@ -140,11 +128,11 @@ def _read_table(
             continue
         if not (step >= 0 and step.is_integer()):
             cell = sheet.columns["step"][row]
-            raise sheet.fault(row, f"the step {cell!r} is not a whole number of env steps.")
+            raise sheet.error(row, f"the step {cell!r} is not a whole number of env steps.")
         key = names[row] or file.name, tasks[row] or file.task, configs[row], variants[row]
         number = seed_named(seed or file.seed, path)
         if values.setdefault((key, number, step), value) != value and not may_repeat:
-            raise sheet.fault(
+            raise sheet.error(
                 row,
                 f"a second return for the same seed at step {step:,.0f}. "
                 "Tell the curves apart with a seed, name or task column.",
@@ -160,7 +148,7 @@ def _read_table(
             config=config,
             variant=variant,
             # An export may hold curves from several files that each named no task.
-            source=str(path) + f", {name}" * ("task" in sheet.columns and not task),
+            source=f"{path}, {name}" if "task" in sheet.columns and not task else str(path),
             notes=notes_on(tag, metric),
         )
         for (name, task, config, variant), curves in points.items()
@@ -191,7 +179,7 @@ def _wandb_columns(path: Path, metric: str) -> dict[str, str]:
         with path.open(encoding="utf-8-sig", newline="") as file:
             header = next(csv.reader(file), [])
     except (OSError, ValueError, csv.Error):
-        return {}  # reading it as a table names the fault
+        return {}  # reading it as a table reports the error
     cells = [cell.rpartition(" - ") for cell in header if " - " in cell]
     for wanted in map(heading, tags_for(metric)):
         if found := {run: run + dash + tag for run, dash, tag in cells if heading(tag) == wanted}:
@@ -211,7 +199,7 @@ def _labels(sheet: Sheet, column: str) -> list[str]:
     labels = [" ".join(label.split()) for label in sheet.texts(column)]
     exported = "config" in sheet.columns and column == "task"
     if any(labels) and not all(labels) and not exported:
-        raise sheet.fault(labels.index(""), f"the {column} is empty. Give it in every row.")
+        raise sheet.error(labels.index(""), f"the {column} is empty. Give it in every row.")
     return labels
 
 

@@ -1,6 +1,7 @@
 """Learning curves: one for each seed, and the seeds of one config as a group."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -12,7 +13,8 @@ from ..config.tasks import GOAL_TASKS
 from .statistics import Array, mean_interval
 
 RETURN, SUCCESS = "eval/return", "eval/success_rate"
-_NEAR, _WIDEST_GAP = 0.02, 0.5  # as shares of a step
+# As shares of a step: how near one point must be, or else how close two points around it.
+_NEAR, _WIDEST_GAP = 0.02, 0.5
 
 Axis = Literal["steps", "seconds"]
 Seed = int | str  # other people's files may name their runs
@@ -89,11 +91,11 @@ class Group:
     config: str = ""  # a digest of the settings, where they are known
     variant: str = ""  # the settings that change what the task pays, such as `sparse=true`
     source: str = ""  # the file that it was read from
-    notes: tuple[str, ...] = ()  # what a reader of its figures should know
+    notes: tuple[str, ...] = ()  # caveats, each to follow the group's name in a sentence
 
     @property
-    def arena(self) -> str:
-        """Its task, in full. Groups are compared only where this is the same."""
+    def full_task(self) -> str:
+        """Its task and variant. Groups are compared only where this is the same."""
         if not self.task:
             return f"unnamed task of {self.source}"
         return f"{self.task} ({self.variant})" if self.variant else self.task
@@ -118,7 +120,7 @@ class Group:
         reached = (trace for trace in self.traces if trace.steps[0] <= step <= trace.steps[-1])
         return np.array([np.interp(step, trace.steps, trace.values) for trace in reached])
 
-    def ends(self) -> "Group":
+    def last_points(self) -> "Group":
         """Only each seed's last point, all placed at the mean of their last steps."""
         step = [round(np.mean([trace.steps[-1] for trace in self.traces]))]
         last = [
@@ -164,6 +166,13 @@ def band(traces: Sequence[Trace], axis: Axis = "steps", max_points: int = 400) -
     return Band(x, count, mean, low, high)
 
 
+def by_full_task(groups: Sequence[Group]) -> dict[str, list[Group]]:
+    by_task = defaultdict(list)
+    for group in groups:
+        by_task[group.full_task].append(group)
+    return dict(by_task)
+
+
 def last_shared_step(groups: Sequence[Group]) -> float | None:
     """The last env step after 0 at which every seed of every group was measured."""
     traces = [trace for group in groups for trace in group.traces]
@@ -182,6 +191,11 @@ def one_per_seed(traces: Sequence[Trace]) -> tuple[Trace, ...]:
 def is_success(metric: str, task: str) -> bool:
     """Whether the metric is a success rate. A goal task logs one as its return."""
     return metric.endswith("success_rate") or (metric == RETURN and task in GOAL_TASKS)
+
+
+def success_tag(metric: str) -> str:
+    """Return the tag of the success rate that is logged beside a return."""
+    return metric.removesuffix("/return") + "/success_rate"
 
 
 def metric_name(metric: str, task: str) -> str:

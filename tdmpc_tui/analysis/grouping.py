@@ -21,7 +21,7 @@ from ..config.tasks import is_game
 from ..runs.folder import CONFIG, Run
 
 # Labels, and settings that decide only where a run goes, how far, and what it records.
-INCIDENTALS = {
+_IGNORED_SETTINGS = {
     *("seed", "format_version", "preset", "description", "group", "published", "history"),
     *("steps", "episodes", "target_return"),
     *("eval.every", "eval.episodes", "env.log_info", "checkpoint", "video", "log", "runtime"),
@@ -40,8 +40,8 @@ class Experiment:
 
     @cached_property
     def settings(self) -> Table:
-        """By dotted key, without the incidentals."""
-        return _essentials(to_table(self.config), self.config)
+        """The settings that tell it from other experiments, by dotted key."""
+        return _distinguishing_settings(to_table(self.config), self.config)
 
     @cached_property
     def variant(self) -> str:
@@ -51,12 +51,12 @@ class Experiment:
         if is_game(config.task):
             changed["opponent"] = config.eval.opponent or "random"
         return " ".join(
-            f"{key.removeprefix('kwargs.')}={shown(value)}"
+            f"{key.removeprefix('kwargs.')}={_format_value(value)}"
             for key, value in sorted(changed.items())
         )
 
 
-class Experiments:
+class ExperimentCache:
     """Reads configs, each once for all its seeds, which is most of the cost of a comparison."""
 
     def __init__(self) -> None:
@@ -65,7 +65,7 @@ class Experiments:
     def of(self, run: Run) -> tuple[Experiment, int]:
         """Return the run's experiment and seed."""
         text = b""
-        with contextlib.suppress(OSError):  # `run.config` names the fault
+        with contextlib.suppress(OSError):  # `run.config` reports the error
             text = (run.path / CONFIG).read_bytes()
         if not (line := _SEED_LINE.search(text.partition(b"\n[")[0] + b"\n")):
             return Experiment(config := run.config()), config.seed
@@ -85,10 +85,10 @@ class RunGroup:
 def config_digest(config: Config) -> str:
     """The same for every seed of an experiment, and in a later release that has more settings."""
     chosen = config.model_dump(exclude_defaults=True)
-    settings = _essentials(chosen, config) | {"agent.name": config.agent.name}
+    settings = _distinguishing_settings(chosen, config) | {"agent.name": config.agent.name}
     for key in _derived_defaults(config.agent, "agent."):
         settings.pop(key, None)
-    # The first rules go unsaid, as in the digests that release 0.1 exported.
+    # Version 1 of the rules is left out, so that digests in release 0.1's exports still match.
     if settings.pop("env.rules", None) != 1 and had_other_rules(config.task):
         settings["env.rules"] = config.env.rules
     # It starts with a letter, or a spreadsheet would take some for numbers.
@@ -107,14 +107,14 @@ def _derived_defaults(settings: BaseModel, prefix: str) -> Iterator[str]:
             yield prefix + name
 
 
-def _essentials(table: Table, config: Config) -> Table:
-    flat = flatten({key: value for key, value in table.items() if key not in INCIDENTALS})
-    settings = {key: value for key, value in flat.items() if key not in INCIDENTALS}
+def _distinguishing_settings(table: Table, config: Config) -> Table:
+    flat = flatten({key: value for key, value in table.items() if key not in _IGNORED_SETTINGS})
+    settings = {key: value for key, value in flat.items() if key not in _IGNORED_SETTINGS}
     return settings | config.history.distinctions()
 
 
 def group_runs(experiments: Mapping[Run, Experiment]) -> list[RunGroup]:
-    """Runs that differ only in incidentals, in the order of each group's first run.
+    """Group the runs that differ only in ignored settings, in the order of each one's first run.
 
     Different `group` labels keep runs apart. A run with none joins the one label of its config.
     """
@@ -130,7 +130,7 @@ def group_runs(experiments: Mapping[Run, Experiment]) -> list[RunGroup]:
             preset = "" if config.preset.startswith("recipes/") else config.preset
             groups[key] = RunGroup(label or preset or config.task, experiment, [])
         groups[key].runs.append(run)
-    _tell_apart(groups.values())
+    _make_names_unique(groups.values())
     return list(groups.values())
 
 
@@ -150,30 +150,31 @@ def differing_settings(experiments: Sequence[Experiment]) -> list[list[str]]:
         keys[agent] = [
             key for key in every if any(x.get(key) != tables[0].get(key) for x in tables)
         ]
-    return [
-        [f"agent={agent}"] * (len(by_agent) > 1)
-        + [
-            f"{key.removeprefix('agent.')}={shown(x.settings[key])}"
+    differing = []
+    for experiment in experiments:
+        agent, settings = experiment.config.agent.name, experiment.settings
+        words = [f"agent={agent}"] if len(by_agent) > 1 else []
+        words += [
+            f"{key.removeprefix('agent.')}={_format_value(settings[key])}"
             for key in keys[agent]
-            if key in x.settings
+            if key in settings
         ]
-        for x in experiments
-        for agent in [x.config.agent.name]
-    ]
+        differing.append(words)
+    return differing
 
 
-def shown(value: Any) -> str:
+def _format_value(value: Any) -> str:
     """Return a setting's value as it is typed."""
     if isinstance(value, float):
         return f"{value:.12g}"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _tell_apart(groups: Iterable[RunGroup]) -> None:
-    namesakes = defaultdict(list)
+def _make_names_unique(groups: Iterable[RunGroup]) -> None:
+    by_name = defaultdict(list)
     for group in groups:
-        namesakes[group.experiment.config.task, group.name].append(group)
-    for clashing in (groups for groups in namesakes.values() if len(groups) > 1):
+        by_name[group.experiment.config.task, group.name].append(group)
+    for clashing in (groups for groups in by_name.values() if len(groups) > 1):
         differing = differing_settings([group.experiment for group in clashing])
         for group, settings in zip(clashing, differing, strict=True):
             group.name = " ".join([group.name, *settings[:_SETTINGS_IN_A_NAME]])

@@ -31,7 +31,9 @@ def latex_table(tasks: Sequence[TaskScores], aggregates: Sequence[Aggregate], st
         form = "{:.2g}" if 0 < largest < 0.1 else form
         margins = {method: _margin(scores, form) for method, scores in row.scores.items()}
         step = "last" if row.env_step is None else f"{row.env_step:,}"
-        lines.append(_row(_text(row.arena, style), step, *_cells(methods, means, margins, form)))
+        lines.append(
+            _row(_text(row.full_task, style), step, *_cells(methods, means, margins, form))
+        )
     if aggregates:
         iqms = {row.name: row.iqm for row in aggregates}
         ends = {

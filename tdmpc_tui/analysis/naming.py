@@ -49,7 +49,12 @@ def match_task(task: str, known: Collection[str]) -> str:
     return matches[0] if len(matches) == 1 and task.count(":") < 2 else task
 
 
-def read_file_name(path: Path, known: Collection[str] = ()) -> FileName:
+def is_same_task(name: str, task: str) -> bool:
+    """Whether `name` is a spelling of `task`."""
+    return match_task(name, [task]) == task
+
+
+def read_file_name(path: Path, known: Collection[str]) -> FileName:
     """Read `METHOD/TASK.csv`, `METHOD_TASK_seed1.csv` or `METHOD/TASK/seed1/progress.csv`."""
     name = task = seed = ""
     parts = [path.stem, *reversed(path.absolute().parent.parts[1:])]

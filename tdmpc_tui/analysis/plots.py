@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from .aggregate import Aggregate, Profile, by_arena
-from .curves import Axis, Group, band, is_success, metric_name
+from .aggregate import Aggregate, Profile
+from .curves import Axis, Group, band, by_full_task, is_success, metric_name
 from .style import COLOURS, RC, Style
 
 _MARKERS = ("", "s", "^", "D", "v", "x")  # for when the colours run out
@@ -26,41 +26,41 @@ _X_LABELS = {"steps": "env steps", "seconds": "seconds of training"}
 
 
 class Plotter:
-    """Gives each method one look in every figure."""
+    """Draws the figures, with each method in the same colour and line style in all of them."""
 
     def __init__(self, groups: Sequence[Group], style: Style) -> None:
         self._style = style
         ordered = sorted(groups, key=lambda group: group.baseline)
-        self._baselines = {group.method: group.baseline for group in ordered}
+        self._is_baseline = {group.method: group.baseline for group in ordered}
 
     def curves(self, groups: Sequence[Group], axis: Axis, metric: str, stem: Path) -> None:
         """A line is the mean, dotted where seeds have ended, and its band the 95% interval."""
-        arenas = by_arena(groups)
-        rows = math.ceil(len(arenas) / self._style.columns)
-        columns = math.ceil(len(arenas) / rows)
-        names = [metric_name(metric, members[0].task) for members in arenas.values()]
-        size = max(5.5, 2.9 * columns), 2.3 * rows + 0.9 + 0.2 * (len(self._baselines) // 3)
+        by_task = by_full_task(groups)
+        rows = math.ceil(len(by_task) / self._style.columns)
+        columns = math.ceil(len(by_task) / rows)
+        names = [metric_name(metric, members[0].task) for members in by_task.values()]
+        size = max(5.5, 2.9 * columns), 2.3 * rows + 0.9 + 0.2 * (len(self._is_baseline) // 3)
         with self._figure(stem, size) as figure:
             lines = {}
-            for index, (arena, members) in enumerate(arenas.items()):
+            for index, (full_task, members) in enumerate(by_task.items()):
                 axes = figure.add_subplot(rows, columns, index + 1)
                 for group in members:
                     if line := self._curve(axes, group, axis):
                         lines[group.method] = line
-                title = self._style.label(arena)
+                title = self._style.label(full_task)
                 axes.set_title(textwrap.fill(title, self._characters(figure) // columns))
-                if index + columns >= len(arenas):
+                if index + columns >= len(by_task):
                     axes.set_xlabel(self._style.label(_X_LABELS[axis]))
                 if index % columns == 0 or len(set(names)) > 1:
                     axes.set_ylabel(self._style.label(names[index]))
-                _frame(axes, members, axis, is_success(metric, members[0].task))
+                _format_axes(axes, members, axis, is_success(metric, members[0].task))
             self._legend(figure, lines)
 
     def aggregates(self, rows: Sequence[Aggregate], stem: Path) -> None:
         with self._figure(stem, (5.5, 1.0 + 0.3 * len(rows))) as figure:
             iqm, mean = figure.subplots(1, 2, sharey=True)
             for y, row in enumerate(rows):
-                colour = self._look(row.name)["color"]
+                colour = self._line_style(row.name)["color"]
                 for axes, value, ends in (
                     (iqm, row.iqm, row.iqm_interval),
                     (mean, row.mean, row.mean_interval),
@@ -83,14 +83,20 @@ class Plotter:
         with self._figure(stem, (5.5, 3.2)) as figure:
             axes, lines = figure.add_subplot(), {}
             for row in profiles:
-                look = self._look(row.name)
-                lines[row.name] = axes.plot(row.levels, row.share, drawstyle="steps-post", **look)[
-                    0
-                ]
+                line_style = self._line_style(row.name)
+                (lines[row.name],) = axes.plot(
+                    row.levels, row.share, drawstyle="steps-post", **line_style
+                )
                 if row.interval is not None:
                     low, high = row.interval
                     axes.fill_between(
-                        row.levels, low, high, step="post", color=look["color"], alpha=0.14, lw=0
+                        row.levels,
+                        low,
+                        high,
+                        step="post",
+                        color=line_style["color"],
+                        alpha=0.14,
+                        lw=0,
                     )
             axes.set_xlabel(self._style.label("normalised score"))
             axes.set_ylabel(self._style.label("share of runs above it"))
@@ -108,31 +114,39 @@ class Plotter:
             for suffix, metadata in _NO_DATE.items():
                 figure.savefig(stem.with_suffix(suffix), dpi=150, metadata=metadata)
 
-    def _look(self, method: str) -> dict[str, Any]:
-        lap, place = divmod(list(self._baselines).index(method), len(COLOURS))
-        dashes, layer, width = ("--", 2, 1.2) if self._baselines[method] else ("-", 3, 1.7)
-        look = {"color": COLOURS[place], "linestyle": dashes, "zorder": layer, "linewidth": width}
-        return look | {
-            "marker": _MARKERS[lap % len(_MARKERS)],
+    def _line_style(self, method: str) -> dict[str, Any]:
+        cycle, place = divmod(list(self._is_baseline).index(method), len(COLOURS))
+        dashes, layer, width = ("--", 2, 1.2) if self._is_baseline[method] else ("-", 3, 1.7)
+        line_style = {
+            "color": COLOURS[place],
+            "linestyle": dashes,
+            "zorder": layer,
+            "linewidth": width,
+        }
+        return line_style | {
+            "marker": _MARKERS[cycle % len(_MARKERS)],
             "markersize": 3.5,
             "markevery": 0.15,
         }
 
     def _curve(self, axes: Axes, group: Group, axis: Axis) -> Line2D | None:
-        found, look = band(group.traces, axis), self._look(group.method)
+        found, line_style = band(group.traces, axis), self._line_style(group.method)
         if not found.x.size:
             return None
+        # The line is solid where every seed has a value. The dotted part overlaps it by a point.
         whole = np.where(found.count == len(group.traces), found.mean, np.nan)
         partial = np.convolve(np.isnan(whole), np.ones(3))[1:-1] > 0
-        dotted: dict[str, Any] = look | {"linestyle": ":", "marker": ""}
+        dotted: dict[str, Any] = line_style | {"linestyle": ":", "marker": ""}
         axes.plot(found.x, np.where(partial, found.mean, np.nan), **dotted)
-        axes.fill_between(found.x, found.low, found.high, color=look["color"], alpha=0.14, lw=0)
+        axes.fill_between(
+            found.x, found.low, found.high, color=line_style["color"], alpha=0.14, lw=0
+        )
         if np.isfinite(whole).sum() < 2:
-            look |= {"marker": "o", "markevery": None}
-        return axes.plot(found.x, whole, **look)[0]
+            line_style |= {"marker": "o", "markevery": None}
+        return axes.plot(found.x, whole, **line_style)[0]
 
     def _legend(self, figure: Figure, lines: dict[str, Line2D]) -> None:
-        methods = [method for method in self._baselines if method in lines]
+        methods = [method for method in self._is_baseline if method in lines]
         labels = [self._style.label(method) for method in methods]
         fitting = self._characters(figure) // (max(map(len, labels), default=0) + 7)
         handles, columns = [lines[x] for x in methods], max(1, min(len(labels), fitting))
@@ -143,7 +157,7 @@ class Plotter:
         return max(40, int(figure.get_figwidth() / (self._style.font_size * _CHARACTER_INCHES)))
 
 
-def _frame(axes: Axes, groups: Sequence[Group], axis: Axis, is_share: bool) -> None:
+def _format_axes(axes: Axes, groups: Sequence[Group], axis: Axis, is_share: bool) -> None:
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10]))
     # Published curves run to millions of steps, which would flatten the user's.

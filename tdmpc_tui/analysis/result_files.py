@@ -18,19 +18,20 @@ from .sheets import read_sheet
 
 _EVENTS = "events.out.tfevents."
 _MONITOR_HEADINGS = {"return": ("r",), "length": ("l",), "time": ("t",), "success": ("is_success",)}
+_OUTCOMES = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
 
 
 def is_result_file(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv", ".npz") or path.name.startswith(_EVENTS)
 
 
-def read_results(path: Path, metric: str = RETURN, known: Collection[str] = ()) -> list[Group]:
+def read_results(path: Path, metric: str, known: Collection[str]) -> list[Group]:
     """Read a file's groups. A task that is one of the `known` ones takes that one's spelling."""
     if path.name.startswith(_EVENTS):
         return [_read_events(path, metric, known)]
     if path.suffix.lower() == ".npz":
         return [_read_evaluations(path, metric, known)]
-    if _monitor_facts(path):
+    if _monitor_header(path):
         return [_read_monitor(path, metric, known)]
     return read_curves(path, metric, known)
 
@@ -50,15 +51,15 @@ def _one_seed(
     return Group(printable(file.name), task, (trace,), source=str(path), notes=notes)
 
 
-def _monitor_facts(path: Path) -> dict:
+def _monitor_header(path: Path) -> dict:
     """Return the JSON comment that a `Monitor` log begins with, or nothing for any other file."""
     try:
         with path.open(encoding="utf-8-sig") as file:
             line = file.readline().strip().rstrip(",;")
-        facts = json.loads(line.removeprefix("#")) if line.startswith("#{") else {}
+        header = json.loads(line.removeprefix("#")) if line.startswith("#{") else {}
     except (OSError, ValueError):
         return {}
-    return facts if isinstance(facts.get("t_start"), int | float) else {}
+    return header if isinstance(header.get("t_start"), int | float) else {}
 
 
 def _read_monitor(path: Path, metric: str, known: Collection[str]) -> Group:
@@ -68,27 +69,28 @@ def _read_monitor(path: Path, metric: str, known: Collection[str]) -> Group:
     ranks = re.compile(r"\d+\.monitor\.csv")
     siblings = sorted(other for other in path.parent.iterdir() if ranks.fullmatch(other.name))
     files = siblings if ranks.fullmatch(path.name) else [path]
-    starts = [_monitor_facts(file).get("t_start", 0) for file in files]
+    starts = [_monitor_header(file).get("t_start", 0) for file in files]
     episodes = []
     for file, start in zip(files, starts, strict=True):
         sheet = read_sheet(file, _MONITOR_HEADINGS, needed=("return", "length", "time"))
-        outcomes = {"true": 1.0, "1": 1.0, "1.0": 1.0, "false": 0.0, "0": 0.0, "0.0": 0.0}
-        success = [outcomes.get(cell.lower(), np.nan) for cell in sheet.texts("success")]
+        success = [_OUTCOMES.get(cell.lower(), np.nan) for cell in sheet.texts("success")]
         times = np.add(sheet.numbers("time"), start - min(starts))
         lengths = sheet.numbers("length", whole=True)
-        for row in np.flatnonzero(np.isnan(times + lengths)):
-            raise sheet.fault(int(row), "the episode has no length or time.")
+        if (incomplete := np.isnan(times + lengths)).any():
+            raise sheet.error(int(incomplete.argmax()), "the episode has no length or time.")
         episodes.append(np.array([times, lengths, sheet.numbers("return"), success]))
     table = np.concatenate(episodes, axis=1)
-    seconds, length, returns, won = table[:, table[0].argsort(kind="stable")]
-    scores = (returns, won) if metric.endswith("/return") else (won,)
-    task = _monitor_facts(path).get("env_id")
+    seconds, length, returns, successes = table[:, table[0].argsort(kind="stable")]
+    scores = (returns, successes) if metric.endswith("/return") else (successes,)
+    task = _monitor_header(path).get("env_id")
     return _one_seed(
         files[0],
         known,
-        *(length.cumsum(), seconds, *scores),
+        length.cumsum(),
+        seconds,
+        *scores,
         task="" if task in (None, "None") else str(task),
-        notes=(TRAINING_NOTE,) * metric.startswith("eval/"),
+        notes=(TRAINING_NOTE,) if metric.startswith("eval/") else (),
     )
 
 

@@ -1,4 +1,4 @@
-"""From run folders to groups of curves. `tdmpc report` and the TUI's Compare both come this way."""
+"""From run folders to groups of curves. `tdmpc report` and the TUI's Compare both use this."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -9,8 +9,8 @@ import numpy as np
 from ..runs.folder import Run
 from ..runs.metrics import Curve, MetricsReader
 from ..runs.status import Status
-from .curves import RETURN, Group, Trace, one_per_seed
-from .grouping import Experiment, Experiments, group_runs
+from .curves import RETURN, Group, Trace, one_per_seed, success_tag
+from .grouping import Experiment, ExperimentCache, group_runs
 
 _FAILED = "eval/failed_episodes"
 
@@ -20,7 +20,7 @@ class RunCurve:
     run: Run
     experiment: Experiment
     trace: Trace
-    notes: tuple[str, ...]  # what a reader of its score should know
+    notes: tuple[str, ...]  # caveats, each to follow the run's name in a sentence
 
 
 class CurveReader:
@@ -30,7 +30,7 @@ class CurveReader:
         self._run, self._metric = run, metric
         self._finished = True
 
-    def read(self, experiments: Experiments, status: Status) -> RunCurve:
+    def read(self, experiments: ExperimentCache, status: Status) -> RunCurve:
         """It raises InputError if the config is damaged. The trace may be empty."""
         experiment, seed = experiments.of(self._run)
         if self._finished:
@@ -44,14 +44,21 @@ class CurveReader:
         curves = self._metrics.curves
         curve = curves.get(self._metric, Curve())
         trace = Trace.of(seed, curve.steps, curve.seconds, curve.values)
-        won = curves.get(self._metric.removesuffix("/return") + "/success_rate")
-        if won and (rates := Trace.of(seed, won.steps, won.seconds, won.values)).steps.size:
+        logged_rates = curves.get(success_tag(self._metric))
+        if (
+            logged_rates
+            and (
+                rates := Trace.of(
+                    seed, logged_rates.steps, logged_rates.seconds, logged_rates.values
+                )
+            ).steps.size
+        ):
             trace = replace(trace, success=rates.at(trace.steps))
         return RunCurve(self._run, experiment, trace, tuple(self._notes(curve, status)))
 
     def _notes(self, curve: Curve, status: Status) -> Iterable[str]:
         if damaged := self._metrics.damaged:
-            lines = ", ".join(map(str, damaged[:5])) + ", ..." * (len(damaged) > 5)
+            lines = ", ".join(map(str, damaged[:5])) + (", ..." if len(damaged) > 5 else "")
             yield f"has damage in {self._run.metrics_path.name}, line {lines}, which is left out"
         if curve.values and not np.isfinite(curve.values[-1]):
             yield f"logged {curve.values[-1]} at step {curve.steps[-1]:,.0f}, which is left out"
@@ -69,7 +76,7 @@ class CurveReader:
 def group_curves(curves: Iterable[RunCurve]) -> list[tuple[Group, Experiment]]:
     """Group the seeds of each config. One that has only just begun holds back no other."""
     by_run = {curve.run: curve for curve in curves if curve.trace.steps.size}
-    traces = _ending_together(by_run)
+    traces = _align_last_steps(by_run)
     groups = []
     for found in group_runs({run: curve.experiment for run, curve in by_run.items()}):
         begun = [run for run in found.runs if traces[run].steps[-1] > 0] or found.runs
@@ -90,8 +97,11 @@ def group_curves(curves: Iterable[RunCurve]) -> list[tuple[Group, Experiment]]:
     return groups
 
 
-def _ending_together(curves: Mapping[Run, RunCurve]) -> dict[Run, Trace]:
-    """Where episodes vary in length, runs with one budget pass it by a few steps more or fewer."""
+def _align_last_steps(curves: Mapping[Run, RunCurve]) -> dict[Run, Trace]:
+    """Give the finished runs of one task and budget the same last step.
+
+    Where episodes vary in length, each passes the budget by a few steps more or fewer.
+    """
     traces, finished = {run: curve.trace for run, curve in curves.items()}, defaultdict(list)
     for run, curve in curves.items():
         config = curve.experiment.config

@@ -42,7 +42,7 @@ class Sheet:
         columns = {name: [*itertools.compress(cells, rows)] for name, cells in self.columns.items()}
         return replace(self, lines=[*itertools.compress(self.lines, rows)], columns=columns)
 
-    def fault(self, row: int, message: str) -> InputError:
+    def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.path}, line {self.lines[row]}: {message}")
 
     def texts(self, column: str) -> list[str]:
@@ -58,8 +58,8 @@ class Sheet:
         if not readings:
             row = max(point.index(None), comma.index(None))
             if point[row] is None and comma[row] is None:
-                raise self.fault(row, f"the {column} {cells[row]!r:.60} is not a number.")
-            raise self.fault(row, f"{cells[row]!r} has another decimal mark than the rows above.")
+                raise self.error(row, f"the {column} {cells[row]!r:.60} is not a number.")
+            raise self.error(row, f"{cells[row]!r} has another decimal mark than the rows above.")
         first, last = ([value or 0.0 for value in readings[index]] for index in (0, -1))
         unclear = [row for row, value in enumerate(first) if abs(value - last[row]) > 0]
         if not unclear:
@@ -69,7 +69,7 @@ class Sheet:
             return first if abs(first[row]) > abs(last[row]) else last
         if self.separator == "," and "," not in cells[row]:
             return first
-        raise self.fault(
+        raise self.error(
             row,
             f"the {column} {cells[row]!r} could be {first[row]:g} or {last[row]:g}. "
             "Save the file with commas between cells, decimal points and no thousands separators.",
@@ -132,7 +132,7 @@ def _read_below(
             continue
         sheet.lines.append(start + rows.line_num)
         if any(cells[len(header) :]) or len(cells) <= max(places.values()):
-            raise sheet.fault(-1, f"it has {len(cells)} cells, but the header has {len(header)}.")
+            raise sheet.error(-1, f"it has {len(cells)} cells, but the header has {len(header)}.")
         for column, place in places.items():
             sheet.columns[column].append(cells[place])
     if summaries:
@@ -173,8 +173,9 @@ def write_sheet(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]
         if not isinstance(cell, str):
             return "" if cell is None or math.isnan(cell) else str(cell)
         cell = printable(cell).replace("\n", " ")
-        cell = "'" * _needs_guard(cell) + cell
-        # `csv` would leave `a;=1+1` bare, and where semicolons part cells that is a formula.
+        if _needs_guard(cell):
+            cell = f"'{cell}"
+        # `csv` would leave `a;=1+1` bare, and where semicolons separate cells that is a formula.
         return cell if re.fullmatch(r"[\w ./-]*", cell) else '"' + cell.replace('"', '""') + '"'
 
     text = "".join(",".join(map(guarded, row)) + "\n" for row in [header, *rows])

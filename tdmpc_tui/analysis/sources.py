@@ -10,7 +10,7 @@ from pathlib import Path
 from ..errors import InputError
 from ..runs.folder import Run, find_runs, full_path, runs_under
 from .curves import Group, one_per_seed
-from .grouping import Experiments
+from .grouping import ExperimentCache
 from .naming import match_task, task_named
 from .result_files import is_result_file, read_results
 from .run_curves import CurveReader, group_curves
@@ -23,7 +23,7 @@ def gather(
 ) -> list[Group]:
     """The user's groups, then the baselines. Seeds of one config join up, wherever they are.
 
-    With `task`, the user vouches that files which name none, and variants of it, are that task.
+    With `task`, the user declares that files which name none, and variants of it, are that task.
     """
     runs, paths = [], []
     for source in sources:
@@ -47,9 +47,12 @@ def read_baselines(names: Iterable[str], metric: str, known: Collection[str] = (
     """Of a whole folder of results, only those for the `known` tasks are taken, if any."""
     groups = []
     for name in names:
-        found = _from_path(path := full_path(name), metric, known)
-        if known and path.is_dir() and not (found := [x for x in found if x.task in {*known, ""}]):
-            raise InputError(f"{path} has no results for {', '.join(sorted(known))}.")
+        path = full_path(name)
+        found = _from_path(path, metric, known)
+        if known and path.is_dir():
+            found = [group for group in found if group.task in {*known, ""}]
+            if not found:
+                raise InputError(f"{path} has no results for {', '.join(sorted(known))}.")
         groups += [replace(group, baseline=True) for group in found]
     return _joined(groups)
 
@@ -79,7 +82,7 @@ def _from_path(path: Path, metric: str, known: Collection[str]) -> list[Group]:
 
 
 def _from_runs(runs: Iterable[Run], metric: str) -> list[Group]:
-    curves, experiments = [], Experiments()
+    curves, experiments = [], ExperimentCache()
     for run in runs:
         try:
             curve = CurveReader(run, metric).read(experiments, run.status())
@@ -89,22 +92,22 @@ def _from_runs(runs: Iterable[Run], metric: str) -> list[Group]:
         if curve.trace.steps.any():
             curves.append(curve)
         else:
-            since = " since step 0" * curve.trace.steps.size
+            since = " since step 0" if curve.trace.steps.size else ""
             notes = "".join(f" It {note}." for note in curve.notes)
             log.warning("Left out: %s has not logged %s%s.%s", run.name, metric, since, notes)
     return [group for group, _ in group_curves(curves)]
 
 
 def _joined(groups: Iterable[Group]) -> list[Group]:
-    """Join groups that are known to be seeds of one method on one task, and name the rest apart."""
+    """Join the groups that are seeds of one method on one task, and give each a unique name."""
     joined: dict[object, Group] = {}
     for group in groups:
         key = (
             group.name.casefold(),
-            group.arena,
+            group.full_task,
             group.config,
             group.baseline,
-            group.notes * (not group.config),
+            () if group.config else group.notes,  # files of training returns stay apart
         )
         first = joined.setdefault(key, group)
         if first is group:
@@ -116,17 +119,18 @@ def _joined(groups: Iterable[Group]) -> list[Group]:
             traces = one_per_seed([*group.traces, *first.traces])
             notes = tuple(dict.fromkeys(first.notes + group.notes))
             joined[key] = replace(first, traces=traces, notes=notes)
-    return list(_named_apart(list(joined.values())))
+    return list(_with_unique_names(list(joined.values())))
 
 
-def _named_apart(groups: Sequence[Group]) -> Iterator[Group]:
-    namesakes: dict[object, set[str]] = defaultdict(set)
+def _with_unique_names(groups: Sequence[Group]) -> Iterator[Group]:
+    sources_by_name: dict[object, set[str]] = defaultdict(set)
     for group in groups:
-        namesakes[group.name, group.task, group.baseline] |= {group.source} - {""}
+        sources_by_name[group.name, group.task, group.baseline] |= {group.source} - {""}
     taken: set[tuple[str, str]] = set()
     for group in groups:
         name = group.name
-        if len(sources := namesakes[name, group.task, group.baseline]) > 1 and not group.config:
+        sources = sources_by_name[name, group.task, group.baseline]
+        if len(sources) > 1 and not group.config:
             name += f" ({os.path.relpath(group.source, os.path.commonpath(sources))})"
         while (name, group.task) in taken:
             name += " (baseline)" if group.baseline else f" #{group.config[-4:]}"

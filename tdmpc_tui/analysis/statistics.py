@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
 
-RESAMPLES = 5_000
+_RESAMPLES = 5_000
 _QUANTILES = (0.025, 0.975)
 _NORMAL_QUANTILE = 1.959964
 
@@ -75,13 +75,13 @@ def pool(tasks: Sequence[Array]) -> tuple[Array, Array]:
 
 
 def stratified_resamples(tasks: Sequence[Array]) -> list[Array]:
-    """For each task [RESAMPLES, seeds - 1], drawn from its own seeds with replacement.
+    """For each task [resamples, seeds - 1], drawn from its own seeds with replacement.
 
     Drawing one fewer makes the variance unbiased (McCarthy and Snowden, 1985). With as many as
     there are, three seeds would give two thirds of it.
     """
     generator = np.random.default_rng(0)
-    return [generator.choice(np.sort(scores), (RESAMPLES, len(scores) - 1)) for scores in tasks]
+    return [generator.choice(np.sort(scores), (_RESAMPLES, len(scores) - 1)) for scores in tasks]
 
 
 def central_interval(estimates: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Each group's figures, and each pair's, always at an env step that all their seeds reached."""
+"""Statistics of each group and of each pair, at an env step that all their seeds reached."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -133,7 +133,7 @@ def compare(groups: Sequence[Group], at_end: bool = False) -> list[Comparison]:
     """
     comparisons = []
     for first, second in combinations(groups, 2):
-        if first.arena != second.arena or (first.baseline and second.baseline):
+        if first.full_task != second.full_task or (first.baseline and second.baseline):
             continue
         pair = first, second
         step = min(group.common_step for group in pair) if at_end else last_shared_step(pair)

@@ -1,8 +1,14 @@
+"""What the tests of reports share."""
+
 import json
+from contextlib import nullcontext
+from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
 from tdmpc_tui.analysis.curves import Group, Trace
+from tdmpc_tui.analysis.report import Report
 
 from ..support import invoke
 
@@ -15,7 +21,19 @@ def group(name, *curves):
     return Group(name, "fish-swim", tuple(traces))
 
 
-def report(*arguments):
-    result = invoke("report", *arguments, "--json")
+def written(name, content):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+def invoke_report(*arguments, figures=False):
+    """Drawing the figures takes most of a report's time, so a test has to ask for them."""
+    with nullcontext() if figures else patch.object(Report, "_plot"):
+        return invoke("report", *arguments)
+
+
+def report(*arguments, figures=False):
+    result = invoke_report(*arguments, "--json", figures=figures)
     assert result.exit_code == 0, result.stderr
     return json.loads(result.stdout)

@@ -1,6 +1,5 @@
-"""Reports of runs: their groups, their figures, and what they say is amiss."""
+"""Reports of runs: their groups, their statistics, and their notes."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -13,8 +12,8 @@ from tdmpc_tui.analysis.curves import Group, Trace, band
 from tdmpc_tui.analysis.summary import compare, summarise
 
 from ..support import TINY, invoke, logged
-from ..tui.folders import made_up_run, scored_run
-from .support import CSV, group, report
+from ..tui.folders import append_metrics, made_up_run, scored_run
+from .support import CSV, group, invoke_report, report, written
 
 
 def test_seeds_of_unequal_length_are_scored_where_all_of_them_got_to():
@@ -36,19 +35,19 @@ def test_arms_are_compared_at_one_step_and_one_seed_gets_no_interval():
 
 
 def test_at_the_end_each_seed_is_scored_at_its_own_last_step():
-    Path("a.csv").write_text("step,return,seed,name\n1,0,1,a\n2,4,1,a\n1,0,2,a\n6,8,2,a\n9,1,1,b\n")
+    written("a.csv", "step,return,seed,name\n1,0,1,a\n2,4,1,a\n1,0,2,a\n6,8,2,a\n9,1,1,b\n")
     found = report("a.csv", "--at-end")
     assert [(row["env_step"], row["final_mean"]) for row in found["groups"]] == [(4, 6), (9, 1)]
     assert found["comparisons"][0]["difference"] == 5
+    text = invoke_report("a.csv", "--at-end").stdout
+    assert "Mean last step" in text
+    assert "At step" not in text
 
 
-@pytest.mark.usefixtures("figures")
 def test_runs_group_by_config_and_their_export_outlives_them(finished, runs):
     second = tdmpc_tui.train(TINY, seed=2, overrides={"log.every": 160})
     tdmpc_tui.train(TINY, overrides={"agent.beta": 0, "group": "=$a_b$ <i>|"})
-    Path("SAC").mkdir()
-    Path("SAC/cartpole-swingup.csv").write_text(CSV)
-    first = report("runs", "--baseline", "SAC/cartpole-swingup.csv")
+    first = report("runs", "--baseline", written("SAC/cartpole-swingup.csv", CSV), figures=True)
     assert not any(x["second"] == "SAC" for x in first["comparisons"])  # tiny's episodes are cut
     rows = {row["name"]: row for row in first["groups"]}
     assert {name: row["seeds"] for name, row in rows.items()} == {
@@ -91,14 +90,12 @@ def test_changed_on_resume_or_begun_from_weights_groups_apart_and_extended_does_
     assert sum("init_from=" in name for name in scores) == 1
 
 
-def test_variants_of_a_task_are_compared_only_if_the_user_vouches_for_them(runs):
+def test_variants_of_a_task_are_compared_only_if_the_task_is_given(runs):
     scored_run(runs / "usual", {100_000: -200}, task="gym:Pendulum-v1")
     scored_run(runs / "moon", {100_000: -50}, task="gym:Pendulum-v1", **{"env.kwargs.g": 1.6})
     apart = report(runs)
-    assert ([row["variant"] for row in apart["groups"]], apart["comparisons"]) == (
-        ["", "g=1.6"],
-        [],
-    )
+    assert [row["variant"] for row in apart["groups"]] == ["", "g=1.6"]
+    assert not apart["comparisons"]
     assert abs(report(runs, "--task", "Pendulum-v1")["comparisons"][0]["difference"]) == 150
 
 
@@ -142,13 +139,12 @@ def test_a_log_that_has_lost_its_last_lines_is_named(finished):
     assert "finished at 640 env steps, but its last evaluation is missing" in note
 
 
-@pytest.mark.usefixtures("figures")
 def test_success_failed_episodes_and_inexact_resumes_are_reported_and_exported(runs):
     for seed, rate in enumerate((0.9, 1.0)):
         run = made_up_run(runs / str(seed), 0, {"seed": seed}, inexact="a chunk was lost" * seed)
         line = {"env_step": 1000, "eval/return": -2, "eval/success_rate": rate}
-        run.metrics_path.write_text(json.dumps(line | {"eval/failed_episodes": 3 * seed}) + "\n")
-    text = invoke("report", runs).stdout
+        append_metrics(run, line | {"eval/failed_episodes": 3 * seed})
+    text = invoke_report(runs, figures=True).stdout
     for expected in ("95% [", "run 1 had 3 evaluation episodes fail", "exactly: a chunk was lost"):
         assert expected in text
     assert Path("report/success-steps.pdf").exists()

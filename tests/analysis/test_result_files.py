@@ -9,24 +9,22 @@ from torch.utils.tensorboard import SummaryWriter
 
 from tdmpc_tui import InputError
 from tdmpc_tui.analysis.curve_files import read_curves, write_curves
+from tdmpc_tui.analysis.curves import RETURN
 from tdmpc_tui.analysis.naming import read_file_name
 
-from ..support import invoke
-from .support import CSV, group, report
+from .support import CSV, group, invoke_report, report, written
 
 MINE = "task,step,return\nhopper-hop,0,0\nhopper-hop,8000,90\n"
-
-
-def written(name, content):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return name
 
 
 def against(*baselines, mine=MINE, options=()):
     words = [word for name in baselines for word in ("--baseline", name)]
     found = report(written("mine.csv", mine), *words, *options)
     return [row for row in found["groups"] if row["baseline"]], found["comparisons"]
+
+
+def read(name):
+    return read_curves(Path(name), RETURN, known=())
 
 
 def npz(**arrays):
@@ -47,8 +45,7 @@ def npz(**arrays):
     ],
 )
 def test_a_baseline_as_a_spreadsheet_saves_it(text):
-    Path("sac fish_swim (1).csv").write_bytes(text.encode())
-    (found,) = read_curves(Path("sac fish_swim (1).csv"))
+    (found,) = read(written("sac fish_swim (1).csv", text))
     assert found.task == "fish-swim"
     assert [(t.seed, *t.steps, *t.values) for t in found.traces] == [
         (1, 0, 20000, 1.5, 400.5),
@@ -66,15 +63,14 @@ def test_a_baseline_as_a_spreadsheet_saves_it(text):
     ],
 )
 def test_an_unclear_baseline_is_refused(text, message):
-    Path("b.csv").write_text(text)
     with pytest.raises(InputError, match=message):
-        read_curves(Path("b.csv"))
+        read(written("b.csv", text))
 
 
 @pytest.mark.parametrize("name", ["=1+1", "'quoted", "1-2", "a;=b", 'é,"x"', "@cmd"])
 def test_names_come_back_from_a_csv_as_they_went_in(name):
-    write_curves(Path("c.csv"), [group(name, [1, 2])])
-    assert read_curves(Path("c.csv"))[0].name == name
+    write_curves(Path("c.csv"), [group(name, [1, 2])], RETURN)
+    assert read("c.csv")[0].name == name
 
 
 @pytest.mark.parametrize(
@@ -105,7 +101,7 @@ def test_names_come_back_from_a_csv_as_they_went_in(name):
     ],
     ids=lambda value: value if str(value).endswith(("csv", "npz")) else "",
 )
-def test_the_fields_layouts(name, content):
+def test_each_trainers_file_layout_is_read(name, content):
     (row,), (pair,) = against(written(f"SAC/{name}", content), options=["--task", "hopper-hop"])
     assert (row["env_step"], row["final_mean"], pair["difference"]) == (8000, 40, 50)
 
@@ -116,31 +112,23 @@ def test_a_tree_of_tensorboard_runs_gives_methods_tasks_and_seeds():
             writer.add_scalar("eval/mean_reward", score, 8000)
             writer.add_scalar("rollout/ep_rew_mean", -1, 8000)
     (row,), _ = against("logs")
-    assert (row["name"], row["task"], row["seeds"], row["final_mean"]) == (
-        "PPO",
-        "hopper-hop",
-        2,
-        40,
-    )
+    assert (row["name"], row["task"]) == ("PPO", "hopper-hop")
+    assert (row["seeds"], row["final_mean"]) == (2, 40)
 
 
 def test_the_monitors_of_one_runs_environments_add_up_their_steps():
     for rank in (0, 1):
-        facts = f'#{{"t_start": {rank}, "env_id": "Hopper-v5"}}'
-        written(f"SAC/{rank}.monitor.csv", f"{facts}\nr,l,t\n{rank},100,2\n{10 + rank},100,4\n")
+        header = f'#{{"t_start": {rank}, "env_id": "Hopper-v5"}}'
+        written(f"SAC/{rank}.monitor.csv", f"{header}\nr,l,t\n{rank},100,2\n{10 + rank},100,4\n")
     (row,) = report("SAC/0.monitor.csv", "SAC/1.monitor.csv")["groups"]
-    assert (row["task"], row["seeds"], row["env_step"], row["final_mean"]) == (
-        "gym:Hopper-v5",
-        1,
-        400,
-        11,
-    )
+    assert (row["task"], row["seeds"]) == ("gym:Hopper-v5", 1)
+    assert (row["env_step"], row["final_mean"]) == (400, 11)
 
 
 def test_a_download_of_another_tag_is_not_taken_for_returns():
     written("run-a-tag-train_loss.csv", "Wall time,Step,Value\n1,1,1\n")
     with pytest.raises(InputError, match="has no eval/return, only: train_loss"):
-        read_curves(Path("run-a-tag-train_loss.csv"))
+        read("run-a-tag-train_loss.csv")
 
 
 @pytest.mark.parametrize(
@@ -162,7 +150,9 @@ def test_what_a_path_says(path, expected):
 @pytest.mark.parametrize("name", ["hopper-flip", "hopper-hop-backwards", "Hopper-v5", "scores"])
 def test_a_curve_of_another_task_or_of_none_is_never_compared(name):
     (row,), pairs = against(written(f"x/{name}.csv", "step,reward\n8000,40\n"))
-    assert (row["final_mean"], row["task"] == "hopper-hop", pairs) == (40, False, [])
+    assert row["final_mean"] == 40
+    assert row["task"] != "hopper-hop"
+    assert not pairs
 
 
 @pytest.mark.parametrize("folders", [("SAC", "PPO"), ("old/SAC", "new/SAC")])
@@ -190,16 +180,16 @@ def test_a_total_is_left_out_and_a_name_in_another_case_joins_its_group(total):
     )
     (row,) = report("a.csv")["groups"]
     assert (row["name"], row["seeds"], row["final_mean"]) == ("SAC", 3, 20)
-    assert "line 5" in invoke("report", "a.csv").stderr
+    assert "line 5" in invoke_report("a.csv").stderr
 
 
 def test_control_codes_in_a_name_come_out_as_text():
     written("a.csv", "name,task,step,return\n\x1b[2Ja,b\x07,1,1\n")
-    outputs = [invoke("report", "a.csv").stdout, *(x.read_text() for x in Path("report").iterdir())]
+    outputs = [invoke_report("a.csv").stdout, *(x.read_text() for x in Path("report").iterdir())]
     assert not any("\x1b" in text or "\x07" in text for text in outputs)
     assert r"\x1b[2Ja" in Path("report/summary.csv").read_text()
 
 
 def test_a_report_never_overwrites_what_it_reads():
-    result = invoke("report", written("summary.csv", MINE), "-o", ".")
+    result = invoke_report(written("summary.csv", MINE), "-o", ".")
     assert (result.exit_code, Path("summary.csv").read_text()) == (2, MINE)

@@ -10,8 +10,7 @@ from scipy import stats
 from tdmpc_tui.analysis import statistics
 from tdmpc_tui.analysis.aggregate import TaskScores, aggregate
 
-from ..support import invoke
-from .support import report
+from .support import invoke_report, report, written
 
 
 @pytest.mark.parametrize("seeds", [2, 3, 23, 1000])
@@ -56,7 +55,6 @@ def test_each_task_counts_equally_however_many_seeds_it_has():
     assert np.interp([0.1, 0.5, 0.9], profile.levels, profile.share) == pytest.approx([1, 0.5, 0])
 
 
-@pytest.mark.usefixtures("figures")
 def test_a_report_for_a_paper():
     scores = {"fish-swim": [100, 300], "dog-run": [500, 700], "gym:Ant-v5": [1000, 6000]}
     rows = [
@@ -66,10 +64,10 @@ def test_a_report_for_a_paper():
         for seed, score in enumerate(values)
         for step in (0, 1000, 2000)
     ]
-    Path("a.csv").write_text("\n".join(["name,task,seed,step,return", *rows]))
+    written("a.csv", "\n".join(["name,task,seed,step,return", *rows]))
     options = ["--at", "1k", "--range", "Ant-v5=0:5000", "--size", "12.7x7.62cm"]
     options += ["--label", "beta=1=Ours & co", "--label", "env steps=Frames"]
-    best, other = report("a.csv", *options)["aggregates"]
+    best, other = report("a.csv", *options, figures=True)["aggregates"]
     expected = stats.trim_mean([0.1, 0.3, 0.5, 0.7, 0.2, 1.2], 0.25)
     assert (best["iqm"], other["iqm"]) == pytest.approx((expected, expected / 2))
     assert best["iqm_interval"][0] < expected < best["iqm_interval"][1]
@@ -82,6 +80,7 @@ def test_a_report_for_a_paper():
     assert r"Task & Env steps & Ours \& co & none \\" in table
     assert r"fish-swim & 1,000 & $\mathbf{200} \pm 1271$ & $100 \pm 635$ \\" in table
 
-    refused = invoke("report", "a.csv", "--label", "nome=x", "-o", "other")
-    assert (refused.exit_code, "Did you mean 'none'" in refused.stderr) == (2, True)
+    refused = invoke_report("a.csv", "--label", "nome=x", "-o", "other")
+    assert refused.exit_code == 2
+    assert "Did you mean 'none'" in refused.stderr
     assert not Path("other").exists()

@@ -19,11 +19,15 @@ def episode(index, length, seed=1):
     } | ({"eval/return": 900 * share + seed, "loss/value": 1 - share} if index % 10 == 9 else {})
 
 
+def append_metrics(run, *lines):
+    with run.metrics_path.open("a") as file:
+        file.writelines(json.dumps({"seconds": 1.0} | line) + "\n" for line in lines)
+
+
 def made_up_run(folder, lines=50, overrides=(), preset="fish-swim", **status):
     config = resolve(preset, {"steps": max(1000 * lines, 100_000), **dict(overrides)})
     run = create_run(config, folder)
-    with run.metrics_path.open("w") as file:
-        file.writelines(json.dumps(episode(i, lines, config.seed)) + "\n" for i in range(lines))
+    append_metrics(run, *(episode(i, lines, config.seed) for i in range(lines)))
     run.write_status(run.status().model_copy(update={"env_step": 1000 * lines} | status))
     return run
 
@@ -31,6 +35,5 @@ def made_up_run(folder, lines=50, overrides=(), preset="fish-swim", **status):
 def scored_run(folder, scores, preset="fish-swim", **overrides):
     """A run that logged only these evaluations, by env step."""
     run = made_up_run(folder, 0, overrides, preset)
-    lines = [{"env_step": step, "seconds": 1.0, "eval/return": x} for step, x in scores.items()]
-    run.metrics_path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    append_metrics(run, *({"env_step": step, "eval/return": x} for step, x in scores.items()))
     return run

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
 from ...analysis.curves import RETURN, Axis, Group, band, is_success
-from ...analysis.grouping import Experiment, Experiments, differing_settings
+from ...analysis.grouping import Experiment, ExperimentCache, differing_settings
 from ...analysis.naming import match_task
 from ...analysis.run_curves import CurveReader, RunCurve, group_curves
 from ...analysis.statistics import mean_interval
@@ -66,7 +66,7 @@ class Comparer:
     """It keeps what it has read, so that a run is read again only where it has grown."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._experiments = workspace, Experiments()
+        self._workspace, self._experiments = workspace, ExperimentCache()
         self.share_read = 0.0
         self._read: dict[tuple[Run, str], tuple[CurveReader, object, RunCurve]] = {}
 
@@ -81,7 +81,7 @@ class Comparer:
         for group, experiment in group_curves(curves) if grouped else _apart(curves, rows):
             if match_task(self._workspace.task, [group.task]) == group.task:
                 group = replace(group, variant="")
-            tasks[group.arena].append(Standing(group, experiment, tag))
+            tasks[group.full_task].append(Standing(group, experiment, tag))
         methods = list(dict.fromkeys(x.group.method for task in tasks.values() for x in task))
         for standings in tasks.values():
             _rank(standings, methods)

@@ -84,7 +84,7 @@ class Standings(Lines, can_focus=True):
 
     def _cells(self, row: Standing) -> dict[str, str]:
         group, several = row.group, self._several_tasks
-        names = {"Name": group.method if several else group.name, "Task": group.arena * several}
+        names = {"Name": group.method if several else group.name, "Task": group.full_task * several}
         cells = names | row.figures | {"Differs in": row.settings}
         return {title: plain(cell).plain for title, cell in cells.items()}
 
