@@ -8,7 +8,7 @@ from rich.text import Text
 from textual import events
 
 from .lines import Lines
-from .text import plain, short_path, spread
+from .text import left_and_right, plain, short_path
 from .theme import BLUE, MUTED, STATES, YELLOW
 from .views.view import View
 from .workspace import Workspace
@@ -25,22 +25,26 @@ class Summary(Lines):
         load = self._load()
         counts = Counter(row.status.shown_state for row in self._workspace.rows.values())
         name = self._workspace.root.name
-        for folder, worded in ((self._folder, True), (name, True), (name, False)):
-            left = self._left(folder, counts, worded)
+        for folder, name_states in ((self._folder, True), (name, True), (name, False)):
+            left = self._left(folder, counts, name_states)
             if left.cell_len + load.cell_len + 2 <= width:
                 break
-        return [spread(left, load, width) if left.cell_len + load.cell_len < width else left]
+        return [
+            left_and_right(left, load, width) if left.cell_len + load.cell_len < width else left
+        ]
 
-    def _left(self, folder: str, counts: Counter[str], worded: bool) -> Text:
+    def _left(self, folder: str, counts: Counter[str], name_states: bool) -> Text:
         workspace = self._workspace
         parts = [Text(" tdmpc-tui", f"bold {BLUE}")]
         if jobs := workspace.jobs:
-            parts.append(plain(f"{jobs[-1]}…" + f" +{len(jobs) - 1}" * (len(jobs) > 1), YELLOW))
+            more = f" +{len(jobs) - 1}" if len(jobs) > 1 else ""
+            parts.append(plain(f"{jobs[-1]}…{more}", YELLOW))
         else:
             parts.append(plain(folder))
         for state, (symbol, colour) in STATES.items():
             if counts[state]:
-                parts.append(Text(f"{symbol} {counts[state]}" + f" {state}" * worded, colour))
+                count = f"{symbol} {counts[state]}"
+                parts.append(Text(f"{count} {state}" if name_states else count, colour))
         if workspace.marks:
             parts.append(Text(f"* {len(workspace.marks)} marked", "bold"))
         return Text("  ").join(parts)
@@ -60,7 +64,7 @@ class Tabs(Lines):
         self._views, self.current = views, views[0]
 
     def draw(self, width: int, height: int) -> list[Text]:
-        roomy = sum(len(view.NAME) + 4 for view in self._views) <= width
+        names_fit = sum(len(view.NAME) + 4 for view in self._views) <= width
         line = Text()
         for number, view in enumerate(self._views, 1):
             click = Style(meta={"view": number - 1})
@@ -69,7 +73,8 @@ class Tabs(Lines):
                 line.append(f" {number} {view.NAME} ", style + click)
             else:
                 line.append(f" {number}", Style(bold=True) + click)
-                line.append(f" {view.NAME} " * roomy, Style(color=MUTED) + click)
+                if names_fit:
+                    line.append(f" {view.NAME} ", Style(color=MUTED) + click)
         return [line]
 
     async def on_click(self, event: events.Click) -> None:
@@ -91,4 +96,4 @@ class Caption(Lines):
         room = width - min(subject.cell_len, width // 3)
         while sum(hint.cell_len + 2 for hint in hints) > room:
             hints.remove(next((hint for hint in reversed(hints) if not hint.style), hints[-1]))
-        return [spread(subject, Text("  ").join(hints), width)]
+        return [left_and_right(subject, Text("  ").join(hints), width)]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from ..errors import InputError
 from ..runs.slurm import Request, require_cluster
-from .forms import LastWord, Values, options
+from .forms import Values, WordSuggester, options
 from .inputs import Field
 
 _PLACES = ("here", "slurm")
@@ -17,14 +17,14 @@ _HINTS = {
     "gpus": "0 or 1 for each run",
     "memory": "the cluster's default, or as in 8G",
 }
-DETAILS = tuple(_HINTS)[1:]
+_SLURM_FIELDS = tuple(_HINTS)[1:]
 
 
 def cluster_fields(values: Mapping[str, str]) -> list[Field]:
     if shutil.which("sbatch") is None:
         return []
     fields = [Field(name, values.get(name, ""), hint) for name, hint in _HINTS.items()]
-    fields[0].suggester = LastWord(lambda: _PLACES)
+    fields[0].suggester = WordSuggester(lambda: _PLACES)
     for field in fields[1:]:
         field.applies = on_slurm
     return fields
@@ -47,7 +47,9 @@ def placement(values: Values) -> list[str]:
         return ["--detach"]
     if values["gpus"] not in ("", "0", "1"):
         raise InputError("A run takes 0 or 1 GPUs.")
-    asked = {"mem" if name == "memory" else name: values[name] for name in DETAILS if values[name]}
+    asked = {
+        "mem" if name == "memory" else name: values[name] for name in _SLURM_FIELDS if values[name]
+    }
     gpus = asked.pop("gpus", "")
     require_cluster()
     Request(gpus_per_run=int(gpus or 0), **asked).check()

@@ -18,8 +18,8 @@ TDMPC = (sys.executable, "-P", "-m", "tdmpc_tui")
 _POLL_SECONDS = 0.2
 
 
-def detached(folder: Path) -> dict[str, Any]:
-    """What every subprocess is started with."""
+def detached_options(folder: Path) -> dict[str, Any]:
+    """Return the `Popen` options that detach a subprocess, and put its runs in `folder`."""
     environment = os.environ | {"TDMPC_RUNS": str(folder)}
     return {"stdin": subprocess.DEVNULL, "start_new_session": True, "env": environment}
 
@@ -43,18 +43,18 @@ async def run_commands(
     try:
         with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
             process = subprocess.Popen(
-                script, shell=True, stdout=output, stderr=errors, **detached(folder)
+                script, shell=True, stdout=output, stderr=errors, **detached_options(folder)
             )
             while process.poll() is None:
                 await asyncio.sleep(_POLL_SECONDS)
             if process.returncode:
-                raise RunError(cause(errors, process.returncode))
+                raise RunError(error_message(errors, process.returncode))
             return _contents(output)
     except (OSError, ValueError) as error:
         raise RunError(f"Cannot start tdmpc: {error}") from None
 
 
-def cause(errors: IO[bytes], code: int) -> str:
+def error_message(errors: IO[bytes], code: int) -> str:
     """Why a command failed, from the file that was its stderr."""
     lines = _contents(errors).strip().splitlines()
     named = [line.removeprefix("Error: ") for line in lines if line.startswith("Error: ")]

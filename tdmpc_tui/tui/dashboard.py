@@ -17,14 +17,14 @@ from textual.widgets import Input
 from ..errors import InputError, RunError
 from .bars import Caption, Summary, Tabs
 from .dialogs import Picker
-from .follower import Follower
 from .footer import Banner, KeyBar
 from .help import Help
 from .inputs import Field
-from .keys import AHEAD_OF_TYPING, KEYS
+from .keys import KEYS, PRIORITY_ACTIONS
 from .notices import announce
 from .plots.chart import PlotOptions
 from .plots.plot import Plots
+from .poller import Poller
 from .runs.columns import COLUMNS
 from .runs.table import RunTable
 from .views import VIEWS, CompareView, MetricsView, Overview, RolloutView
@@ -35,7 +35,7 @@ from .workspace import Workspace
 if TYPE_CHECKING:
     from .supervise.actions import Actions
 
-_LOWEST_SPLIT = 14  # in fewer rows, the table and the view take turns
+_MIN_SPLIT_HEIGHT = 14  # in fewer rows, the table and the view take turns
 _TABLE_SHARE = 0.28
 
 
@@ -54,7 +54,7 @@ class Dashboard(Screen):
         self.workspace = workspace
         self.table = RunTable(workspace)
         self.views = [view(workspace) for view in VIEWS]
-        self.follower = Follower(self, workspace, self._rows_changed, self._show_view)
+        self.poller = Poller(self, workspace, self._rows_changed, self._show_view)
         self._summary, self._tabs = Summary(workspace), Tabs(self.views)
         self._caption, self._welcome = Caption(self._tabs), Welcome(workspace)
         self._filter = Field("filter", hint="Filter by name, state, preset, task or host")
@@ -70,31 +70,31 @@ class Dashboard(Screen):
         yield from (self.view, self._welcome, Banner(), KeyBar())
 
     def on_mount(self) -> None:
-        self.follower.start()
+        self.poller.start()
 
     def on_resize(self) -> None:
         self._arrange()
 
     def on_key(self, event: events.Key) -> None:
-        self.follower.make_way()
+        self.poller.note_key_press()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action not in AHEAD_OF_TYPING or not isinstance(self.focused, Field)
+        return action not in PRIORITY_ACTIONS or not isinstance(self.focused, Field)
 
     def _rows_changed(self, changed: bool = True) -> None:
         if changed:
             self.table.relist()
             self._arrange()
-        self._follow()
+        self._read_view()
 
     @on(RunTable.Changed)
     def _selection_changed(self) -> None:
         self._arrange()
-        self._follow(afresh=True)
+        self._read_view(restart=True)
 
-    def _follow(self, afresh: bool = False) -> None:
+    def _read_view(self, restart: bool = False) -> None:
         self._summary.redraw()
-        self.follower.read(self.view, afresh)
+        self.poller.read(self.view, restart)
 
     @on(View.Changed)
     def _show_view(self) -> None:
@@ -108,7 +108,7 @@ class Dashboard(Screen):
     def _arrange(self) -> None:
         """Decide what is on the screen, and how many rows the table gets."""
         height, any_runs = self.app.size.height, bool(self.workspace.rows)
-        split = height >= _LOWEST_SPLIT
+        split = height >= _MIN_SPLIT_HEIGHT
         lower_half = split or self._full_screen or not any_runs
         self.table.display = any_runs and not self._full_screen
         wanted = 1 + max(1, min(len(self.table.listed), int(height * _TABLE_SHARE)))
@@ -131,7 +131,7 @@ class Dashboard(Screen):
             self._tabs.redraw()
             if not view.is_mounted:
                 await self.mount(view, before=self._welcome)
-        self._set_full_screen(self._full_screen or self.app.size.height < _LOWEST_SPLIT)
+        self._set_full_screen(self._full_screen or self.app.size.height < _MIN_SPLIT_HEIGHT)
 
     def action_full_screen(self) -> None:
         self._set_full_screen(not self._full_screen)
@@ -174,12 +174,12 @@ class Dashboard(Screen):
 
     @on(Input.Changed)
     def _filter_changed(self, event: Input.Changed) -> None:
-        self.table.words = event.value.casefold().split()
+        self.table.filter_words = event.value.casefold().split()
         self._rows_changed()
 
     @on(Input.Submitted)
     def _filter_entered(self) -> None:
-        self._filter.display = bool(self.table.words)
+        self._filter.display = bool(self.table.filter_words)
         self.set_focus(self.table)
 
     def action_sort(self) -> None:
@@ -232,9 +232,8 @@ class Dashboard(Screen):
         self._plot_with(replace(self.workspace.options, log=not self.workspace.options.log))
 
     def action_time_axis(self) -> None:
-        self._plot_with(
-            replace(self.workspace.options, by_time=not self.workspace.options.by_time, cursor=None)
-        )
+        options = self.workspace.options
+        self._plot_with(replace(options, by_time=not options.by_time, cursor=None))
 
     def action_zoom(self, factor: float) -> None:
         self._plot_with(self.workspace.options.zoom(factor))
@@ -264,7 +263,7 @@ class Dashboard(Screen):
     @work
     async def action_act(self, name: str) -> None:
         await self._attempt(name, getattr(self._actions, name)())
-        await self.follower.scan(search=True)
+        await self.poller.scan(search=True)
 
     async def _attempt(self, name: str, action: Awaitable[None]) -> None:
         try:

@@ -34,7 +34,10 @@ class Dialog(ModalScreen[Answer | None]):
         )
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
-        self.action_accept() if event.button.id == "accept" else self.action_cancel()
+        if event.button.id == "accept":
+            self.action_accept()
+        else:
+            self.action_cancel()
 
     def action_accept(self) -> None:
         raise NotImplementedError
@@ -100,7 +103,10 @@ class Search(VerticalGroup):
         self._narrow()
 
     def action_move(self, direction: int) -> None:
-        self._list.action_cursor_down() if direction > 0 else self._list.action_cursor_up()
+        if direction > 0:
+            self._list.action_cursor_down()
+        else:
+            self._list.action_cursor_up()
 
     def _narrow(self) -> None:
         typed = self.field.value.strip().casefold()

@@ -2,15 +2,18 @@
 
 from ..config.tasks import GOAL_TASKS
 from ..runs.evaluations import SavedEvaluation
-from .text import counted, figure
+from .text import counted, format_number
 
 
-def scores(evaluation: SavedEvaluation, task: str) -> str:
+def describe_scores(evaluation: SavedEvaluation, task: str) -> str:
     parts = []
     if evaluation.mean is not None and task not in GOAL_TASKS:
-        parts.append(f"return {figure(evaluation.mean)} ± {figure(evaluation.std, 2)}")
+        parts.append(
+            f"return {format_number(evaluation.mean)} ± {format_number(evaluation.std, 2)}"
+        )
     if evaluation.success_rate is not None:
         parts.append(f"success {evaluation.success_rate:.0%}")
-    failed = f", of which {evaluation.failed_episodes} failed" * bool(evaluation.failed_episodes)
     episodes = counted(len(evaluation.returns), "episode")
-    return f"{' and '.join(parts) or 'no score'} over {episodes}{failed}"
+    if evaluation.failed_episodes:
+        episodes += f", of which {evaluation.failed_episodes} failed"
+    return f"{' and '.join(parts) or 'no score'} over {episodes}"

@@ -12,7 +12,7 @@ from .theme import ORANGE, SEVERITY_COLOURS
 from .workspace import Notice
 
 _SECONDS = {"information": 6, "warning": 8, "error": 15}
-_CHARACTERS = 300
+_MAX_CHARACTERS = 300
 
 
 class Banner(Static):
@@ -22,7 +22,8 @@ class Banner(Static):
 
     def show(self, notice: Notice) -> None:
         message = notice.message.replace("\n", "  ")
-        message = message[:_CHARACTERS] + "…" * (len(message) > _CHARACTERS)
+        if len(message) > _MAX_CHARACTERS:
+            message = message[:_MAX_CHARACTERS] + "…"
         title = f" {notice.title} ", f"bold reverse {SEVERITY_COLOURS[notice.severity]}"
         self.update(Text.assemble(title, " ", message))
         self.display = True
@@ -39,13 +40,13 @@ class KeyBar(Lines):
         named = [key for key in KEYS if key.footer]
         shown = []
         for key in sorted(named, key=lambda key: key.rank):
-            if (needed := len(key.label.split()[0]) + len(key.footer) + 3) <= width + 1:
+            if (needed := len(key.label) + len(key.footer) + 3) <= width + 1:
                 shown.append(key)
                 width -= needed
         line = Text(" ")
         for key in filter(shown.__contains__, named):
             click = Style(meta={"action": key.action})
-            line.append(key.label.split()[0], Style(color=ORANGE, bold=True) + click)
+            line.append(key.label, Style(color=ORANGE, bold=True) + click)
             line.append(f" {key.footer}  ", click)
         return [line]
 

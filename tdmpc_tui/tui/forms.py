@@ -48,7 +48,7 @@ class Form(Dialog[Plan]):
         planner: Callable[[Values], Plan],
         prefix: str = "",
     ) -> None:
-        """`planner` raises InputError for values that will not do."""
+        """`planner` raises InputError for invalid values."""
         super().__init__()
         self._title, self._verb, self._prefix = title, verb, prefix
         self.fields = {str(field.name): field for field in fields}
@@ -59,12 +59,13 @@ class Form(Dialog[Plan]):
             for name, field in self.fields.items():
                 with HorizontalGroup(classes="field", id=name):
                     yield Label("GPUs" if name == "gpus" else name.capitalize())
-                    yield self.dressed(field)
-            yield Static(id="verdict")
+                    yield self.field_widget(field)
+            yield Static(id="validation")
             yield Static(id="command")
             yield self.buttons(self._verb, "enter")
 
-    def dressed(self, field: Field) -> Widget:
+    def field_widget(self, field: Field) -> Widget:
+        """A subclass may put more beside a field."""
         return field
 
     def values(self) -> Values:
@@ -89,19 +90,19 @@ class Form(Dialog[Plan]):
             self.query_one(f"#{name}").display = field.applies(self.values())
         try:
             plan = self._planner(self.values())
-            verdict = Text(printable(f"✓ {plan.summary}"), GREEN)
+            validation = Text(printable(f"✓ {plan.summary}"), GREEN)
             commands = [f"{self._prefix}tdmpc {shlex.join(words)}" for words in plan.commands]
         except InputError as error:
-            verdict = Text(printable(f"✗ {error}"), RED)
+            validation = Text(printable(f"✗ {error}"), RED)
         if (more := len(commands) - _COMMANDS_SHOWN) > 1:
             commands[_COMMANDS_SHOWN:] = [f"# and {more} more like them"]
-        self.query_one("#verdict", Static).update(verdict)
+        self.query_one("#validation", Static).update(validation)
         self.query_one("#command", Static).update(Text(printable("\n".join(commands)), MUTED))
         self.query_one("#accept", Button).disabled = plan is None
         return plan
 
 
-class LastWord(Suggester):
+class WordSuggester(Suggester):
     """Completes the word that is being typed."""
 
     def __init__(self, words: Callable[[], Iterable[str]]) -> None:

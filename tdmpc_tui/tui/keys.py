@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from textual.binding import Binding
 
-# These take effect before the next key is handed out, which may be meant for the field they open.
-AHEAD_OF_TYPING = ("view", "filter", "choose_metric")
+# These take effect before the next key is dispatched, which may be for the field they open.
+PRIORITY_ACTIONS = ("view", "filter", "choose_metric")
 
 
 class Key(NamedTuple):
@@ -22,7 +22,7 @@ class Key(NamedTuple):
 
     @property
     def binding(self) -> Binding:
-        return Binding(self.keys, self.action, show=False, priority=self.action in AHEAD_OF_TYPING)
+        return Binding(self.keys, self.action, show=False, priority=self.action in PRIORITY_ACTIONS)
 
 
 SECTIONS = {

@@ -11,8 +11,8 @@ from textual.widget import Widget
 class Lines(Widget):
     ALLOW_SELECT = False
 
-    def __init__(self, id: str | None = None) -> None:
-        super().__init__(id=id)
+    def __init__(self) -> None:
+        super().__init__()
         self._strips: list[Strip] = []
 
     def draw(self, width: int, height: int) -> Sequence[Text | Strip]:

@@ -19,7 +19,7 @@ class Memory(NamedTuple):
 
 
 class Gpu(NamedTuple):
-    """A card may not report a figure: under MIG it has no load."""
+    """A card may not report everything: under MIG it has no load."""
 
     name: str
     load: float | None
@@ -62,7 +62,7 @@ class Machine:
             count = pynvml.nvmlDeviceGetCount()
         except pynvml.NVMLError:
             return []
-        handles = (_ask(pynvml.nvmlDeviceGetHandleByIndex, index) for index in range(count))
+        handles = (_query(pynvml.nvmlDeviceGetHandleByIndex, index) for index in range(count))
         return [handle for handle in handles if handle is not None]
 
 
@@ -77,18 +77,19 @@ def _busy_share(now: Any, before: Any) -> float:
 def _read_gpu(handle: Any) -> Gpu:
     import pynvml
 
-    rates = _ask(pynvml.nvmlDeviceGetUtilizationRates, handle)
-    memory = _ask(pynvml.nvmlDeviceGetMemoryInfo, handle)
+    rates = _query(pynvml.nvmlDeviceGetUtilizationRates, handle)
+    memory = _query(pynvml.nvmlDeviceGetMemoryInfo, handle)
     return Gpu(
-        _ask(pynvml.nvmlDeviceGetName, handle) or "GPU",
+        _query(pynvml.nvmlDeviceGetName, handle) or "GPU",
         None if rates is None else rates.gpu / 100,
         None if memory is None else Memory(memory.used, memory.total),
     )
 
 
-def _ask(question: Callable[[Any], Any], subject: Any) -> Any:
+def _query(function: Callable[[Any], Any], argument: Any) -> Any:
+    """Call an NVML function, and return None if it fails."""
     import pynvml
 
     with contextlib.suppress(pynvml.NVMLError):
-        return question(subject)
+        return function(argument)
     return None

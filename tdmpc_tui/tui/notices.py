@@ -9,7 +9,8 @@ from textual.notifications import SeverityLevel
 from ..formatting import duration, outcome, printable
 from ..runs.folder import Run
 from .footer import Banner
-from .runs.watcher import Row, cautions, log_tail, why_broken
+from .runs.problems import failure_reason, log_tail, run_warnings
+from .runs.row import Row
 from .text import plain
 from .workspace import Notice, Workspace
 
@@ -26,30 +27,25 @@ def announce(
 
 
 def announce_changes(app: App, workspace: Workspace, before: Mapping[Run, Row]) -> None:
-    """Of the runs that have stalled or ended since `before`, even if never seen running."""
-    known = set(before.values())
-    changed = [(before.get(row.run), row) for row in workspace.rows.values() if row not in known]
-    ended = [row for old, row in changed if not row.live and _has_ended(old, row)]
+    """Announce the runs that have ended, stalled or got a health warning since `before`."""
+    changed = [
+        (old, row)
+        for run, row in workspace.rows.items()
+        if (old := before.get(run, row)) is not row
+    ]
+    ended = [row for old, row in changed if _has_ended(old, row)]
     for row in ended:
         severity: SeverityLevel = "error" if row.broken else "information"
         announce(app, workspace, f"{row.name} {row.status.state}", _outcome(row), severity)
     if len(ended) > 1:
-        broken = sum(row.broken for row in ended)
-        message = f"{broken} failed. " * bool(broken) + "Notices (8) lists them."
-        _show(
-            app,
-            Notice(0, f"{len(ended)} runs ended", message, "error" if broken else "information"),
-        )
-    stalled = [
-        row
-        for old, row in changed
-        if old and old.status.shown_state != row.status.shown_state == "stalled"
-    ]
+        _show(app, _summary(ended))
+    stalled = [row for old, row in changed if _has_stalled(old, row)]
     for row in stalled:
-        announce(app, workspace, row.name, cautions(row)[0], "warning")
+        announce(app, workspace, row.name, run_warnings(row)[0], "warning")
     for old, row in changed:
-        for kind in row.status.health.keys() - old.status.health.keys() if old and row.live else ():
-            announce(app, workspace, row.name, row.status.health[kind], "warning")
+        for kind, warning in row.status.health.items():
+            if row.live and kind not in old.status.health:
+                announce(app, workspace, row.name, warning, "warning")
     if stalled or any(row.status.state != "stopped" for row in ended):
         app.bell()  # tmux flags the window
 
@@ -58,20 +54,29 @@ def _show(app: App, notice: Notice) -> None:
     app.screen_stack[0].query_one(Banner).show(notice)
 
 
-def _has_ended(old: Row | None, row: Row) -> bool:
-    if old is None or row.status_stamp is None:
+def _has_ended(old: Row, row: Row) -> bool:
+    """A short run can be resumed and end between two scans, and so never be seen running."""
+    if row.live or row.status_stamp is None:
         return False
-    return old.live or (old.status.state, old.status.env_step) != (
-        row.status.state,
-        row.status.env_step,
-    )
+    return old.status.state != row.status.state or old.status.env_step != row.status.env_step
+
+
+def _has_stalled(old: Row, row: Row) -> bool:
+    return row.status.shown_state == "stalled" and old.status.shown_state != "stalled"
+
+
+def _summary(ended: list[Row]) -> Notice:
+    title, message = f"{len(ended)} runs ended", "Notices (8) lists them."
+    if failed := sum(row.broken for row in ended):
+        return Notice(time.time(), title, f"{failed} failed. {message}", "error")
+    return Notice(time.time(), title, message, "information")
 
 
 def _outcome(row: Row) -> str:
     status = row.status
     if row.broken:
-        last_words = [] if status.error else log_tail(row.run, 2)
-        return "\n".join([why_broken(row), *last_words])
+        tail = [] if status.error else log_tail(row.run, 2)
+        return "\n".join([failure_reason(row), *tail])
     spent = f"{status.env_step:,} env steps in {duration(status.seconds)}"
     score = outcome(status.task, status.eval_return, status.eval_success_rate)
-    return " ".join([", ".join(filter(None, (spent, score))) + ".", *cautions(row)])
+    return " ".join([", ".join(filter(None, (spent, score))) + ".", *run_warnings(row)])

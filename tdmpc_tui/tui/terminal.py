@@ -1,4 +1,4 @@
-"""Ending with the terminal."""
+"""Exiting when the terminal goes away."""
 
 import os
 import select

@@ -15,26 +15,30 @@ _LEVELS = "▁▂▃▄▅▆"  # any taller, and the rows of a table run togeth
 
 
 def plain(text: object, style: str = "") -> Text:
-    """Anyone's text, on one line."""
+    """Return untrusted text on one line, with its control codes escaped."""
     return Text(printable(str(text)).replace("\n", " "), style)
 
 
-def figure(value: float | None, digits: int = 3) -> str:
+def format_number(value: float | None, digits: int = 3) -> str:
     """`0.0123`, `833`, `12.5k` or `1e-7`."""
     if value is None:
         return "-"
-    value, digits = float(f"{value:.{digits}g}"), max(3, digits)  # 220 to two digits is no 2.2e2
+    value, digits = float(f"{value:.{digits}g}"), max(3, digits)  # or 220 would show as 2.2e2
     for unit, size in (("B", 1e9), ("M", 1e6), ("k", 1e3)):
         if size <= abs(value) < size * 1000:
             return f"{value / size:.{digits}g}{unit}"
-    text = f"{value + 0:.{digits}g}"
+    text = f"{value:z.{digits}g}"
     if 0 < abs(value) < 1e-3:
         text = f"{value:.{digits - 1}e}"
     return re.sub(r"\.?0*e\+?(-?)0*", r"e\1", text)
 
 
+def format_value(value: float, percent: bool) -> str:
+    return f"{value:.0%}" if percent else format_number(value)
+
+
 def shortened(text: str, width: int) -> str:
-    """Anyone's text, without its middle if it is too long. Names tend to differ at their ends."""
+    """Cut the middle out of text that is too long, since names tend to differ at their ends."""
     text = plain(text).plain
     if cell_len(text) <= width:
         return text
@@ -44,7 +48,7 @@ def shortened(text: str, width: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def short_path(path: Path) -> str:
@@ -70,8 +74,8 @@ def hint(key: str, meaning: str) -> Text:
     return Text.assemble((key, "bold"), (f" {meaning}", MUTED))
 
 
-def spread(left: Text, right: Text, width: int) -> Text:
-    """One text at each end of a line. The left gives way."""
+def left_and_right(left: Text, right: Text, width: int) -> Text:
+    """Put one text at each end of a line. If they do not fit, the left one is cut."""
     left = left.copy()
     left.truncate(max(1, width - right.cell_len - 2), overflow="ellipsis", pad=True)
     return Text.assemble(left, "  ", right)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,13 +15,13 @@ from ..runs.folder import Run, is_run
 from .machine import Machine
 from .plots.chart import PlotOptions
 from .preferences import Preferences
-from .runs.record import Record
-from .runs.watcher import Row
+from .runs.row import Row
+from .runs.run_data import RunData
 
 if TYPE_CHECKING:
     from ..analysis.curves import Group
 
-_RECORDS = 8  # kept, so that going back to a run is instant
+_RUNS_CACHED = 8  # so that going back to a run is instant
 
 
 class Notice(NamedTuple):
@@ -43,7 +44,9 @@ class Workspace:
     preferences: Preferences = field(default_factory=Preferences.load)
     jobs: list[str] = field(default_factory=list)  # what commands are doing just now
     notices: deque[Notice] = field(default_factory=lambda: deque(maxlen=500))
-    _records: dict[Run, Record] = field(default_factory=dict)
+    run_data: Callable[[Run], RunData] = field(
+        default_factory=lambda: lru_cache(_RUNS_CACHED)(RunData)
+    )
 
     @property
     def runs_folder(self) -> Path:
@@ -58,10 +61,3 @@ class Workspace:
     def targets(self) -> list[Row]:
         """What an action applies to: the marked runs, or else the selected one."""
         return self.marked or ([self.selected] if self.selected else [])
-
-    def record(self, run: Run) -> Record:
-        record = self._records.pop(run) if run in self._records else Record(run)
-        self._records[run] = record
-        if len(self._records) > _RECORDS:
-            del self._records[next(iter(self._records))]
-        return record

@@ -12,7 +12,7 @@ from tdmpc_tui.runs.evaluations import read_evaluations
 from tdmpc_tui.runs.folder import runs_under
 from tdmpc_tui.tui.runs.watcher import Watcher
 
-from .folders import episode, made_up_run
+from .folders import append_metrics, episode, made_up_run
 from .pilot import asynchronous, opened, screen, see
 
 
@@ -46,7 +46,7 @@ async def test_an_open_app_follows_a_resume_back_to_its_checkpoint(runs):
         lines += [json.dumps(episode(i, 50) | {"train/return": -123}) for i in range(10, 60)]
         run.metrics_path.write_text("\n".join(lines) + "\n")
         await see(pilot, "train -123")
-        steps = pilot.app.dashboard.workspace.record(run).curves["train/return"].steps
+        steps = pilot.app.dashboard.workspace.run_data(run).curves["train/return"].steps
         assert list(steps) == list(range(1000, 61_000, 1000))
 
 
@@ -81,8 +81,7 @@ async def test_a_dead_run_shows_as_crashed_and_its_text_stays_text(runs):
 @asynchronous
 async def test_every_view_draws_in_a_small_window(runs, size):
     run = made_up_run(runs / "a")
-    with run.metrics_path.open("a") as file:
-        print(json.dumps(episode(50, 50) | {"train/return": math.inf}), file=file)
+    append_metrics(run, episode(50, 50) | {"train/return": math.inf})
     async with opened(runs, size) as pilot:
         for key in (*"12,m", "escape", *"3,45678l1", "question_mark", "escape", "n"):
             await pilot.press(key)
@@ -106,12 +105,16 @@ async def test_the_form_checks_as_you_type_and_shows_its_command(runs):
 async def test_delete_asks_first(runs):
     made_up_run(runs / "a")
     async with opened(runs) as pilot:
-        for answer, left in (("enter", 1), ("y", 0)):
-            await pilot.press("d")
-            await see(pilot, "Delete a?")
-            await pilot.press(answer)
-            await see(pilot, *["No runs under"] * (not left), gone="Delete a?")
-            assert len(runs_under(runs)) == left
+        await pilot.press("d")
+        await see(pilot, "Delete a?")
+        await pilot.press("enter")
+        await see(pilot, gone="Delete a?")
+        assert runs_under(runs)
+        await pilot.press("d")
+        await see(pilot, "Delete a?")
+        await pilot.press("y")
+        await see(pilot, "No runs under")
+        assert not runs_under(runs)
 
 
 @asynchronous
@@ -155,12 +158,8 @@ def test_a_goal_task_has_no_reward_so_its_row_shows_its_evaluations(runs):
     made_up_run(runs / "goals", 300, task="goals:walker", train_return=0.0, eval_return=0.25)
     (row,) = Watcher(runs).scan().values()
     evaluations = [episode(index, 300)["eval/return"] for index in range(29, 300, 30)]
-    assert (row.train_return, row.eval_return, row.success, row.trend) == (
-        None,
-        None,
-        0.25,
-        evaluations,
-    )
+    assert (row.train_return, row.eval_return, row.success) == (None, None, 0.25)
+    assert row.trend == evaluations
 
 
 @asynchronous

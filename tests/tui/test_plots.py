@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tdmpc_tui.tui.plots.axes import x_axis, y_axis
 from tdmpc_tui.tui.plots.chart import Chart, Line, PlotOptions
 from tdmpc_tui.tui.plots.drawing import Drawing
-from tdmpc_tui.tui.text import figure
+from tdmpc_tui.tui.text import format_number
 from tdmpc_tui.tui.theme import BLUE, ORANGE
 
 X = np.arange(101.0)
@@ -82,7 +82,7 @@ def test_a_legend_cuts_its_label_and_never_its_value(width):
     assert any("-3.31e-5" in strip.text for strip in strips[:2])
 
 
-def test_figures():
+def test_numbers_are_short_and_have_units():
     values = (0.0123, 833, 12_500, 1e-7, 0.000331, -1e20, 0.0, -0.0)
-    assert " ".join(map(figure, values)) == "0.0123 833 12.5k 1e-7 3.31e-4 -1e20 0 0"
-    assert (figure(224, 2), figure(224_000, 1)) == ("220", "200k")
+    assert " ".join(map(format_number, values)) == "0.0123 833 12.5k 1e-7 3.31e-4 -1e20 0 0"
+    assert (format_number(224, 2), format_number(224_000, 1)) == ("220", "200k")

@@ -1,33 +1,26 @@
 """What the table, Curves, Metrics and Compare show of runs."""
 
-import json
 import os
 import socket
 import time
-from pathlib import Path
 
 from tdmpc_tui.analysis.sources import read_baselines
 from tdmpc_tui.runs.folder import runs_under
 
-from ..analysis.support import report
+from ..analysis.support import report, written
 from ..runs.test_slurm import cluster  # noqa: F401
 from ..support import TINY
-from .folders import made_up_run, scored_run
+from .folders import append_metrics, made_up_run, scored_run
 from .pilot import asynchronous, opened, screen, see
-
-
-def log(run, *lines):
-    with run.metrics_path.open("a") as file:
-        file.writelines(json.dumps({"seconds": 1.0} | line) + "\n" for line in lines)
 
 
 @asynchronous
 async def test_the_legend_gives_the_mean_of_parallel_episodes_and_of_those_under_way(runs):
     run = made_up_run(runs / "a", 0)
-    log(run, {"env_step": 1000, "partial/mpc_ratio": 0.75})
+    append_metrics(run, {"env_step": 1000, "partial/mpc_ratio": 0.75})
     async with opened(runs, (120, 30)) as pilot:
         await see(pilot, "MPC so far 0.75")
-        log(run, *({"env_step": 4000, "train/return": x} for x in (100, 150, 192, 170)))
+        append_metrics(run, *({"env_step": 4000, "train/return": x} for x in (100, 150, 192, 170)))
         await see(pilot, "train 153")
 
 
@@ -35,20 +28,11 @@ async def test_the_legend_gives_the_mean_of_parallel_episodes_and_of_those_under
 async def test_at_80_columns_the_table_has_the_task_and_scores_and_no_dashes(runs):
     scores = {"train_return": -3.31e-5, "eval_return": 3.31e-5, "eval_success_rate": 0.95}
     run = made_up_run(runs / "mine", 0, task="gym:arms:Lift-v0", **scores)
-    log(run, {"env_step": 1000, "eval/return": 1, "eval/success_rate": 0.95})
+    append_metrics(run, {"env_step": 1000, "eval/return": 1, "eval/success_rate": 0.95})
     async with opened(runs) as pilot:
         await see(pilot, "Success rate", "eval 95%", "Episode return", "MPC versus DDPG")
         header, row = screen(pilot).splitlines()[1:3]
-        assert header.split() == [
-            "Run",
-            "Task",
-            "State▲",
-            "Progress",
-            "Return",
-            "Eval",
-            "Success",
-            "Trend",
-        ]
+        assert " ".join(header.split()) == "Run Task State▲ Progress Return Eval Success Trend"
         assert {"Lift-v0", "-3.3e-5", "3.31e-5", "95%"} <= set(row.split())
 
 
@@ -109,12 +93,13 @@ async def test_a_notice_leaves_the_x_axis_in_view_and_the_footer_uses_its_room(r
         await pilot.press("x")
         await see(pilot, "Cannot stop", "50k")
         *_, axis, notice, keys = screen(pilot).splitlines()
-        assert ("40k" in axis, "Cannot stop" in notice) == (True, True)
+        assert "40k" in axis
+        assert "Cannot stop" in notice
         assert {"Clone", "Video", "Delete", "Sort", "Quit"} <= set(keys.split())
 
 
 @asynchronous
-async def test_compare_gives_the_figure_of_report_for_episodes_of_unequal_length(runs):
+async def test_compare_gives_the_mean_of_report_for_episodes_of_unequal_length(runs):
     scored_run(runs / "1", {99_990: 0, 100_001: 10}, seed=1)
     scored_run(runs / "2", {99_990: 0, 100_009: 30}, seed=2)
     async with opened(runs) as pilot:
@@ -129,8 +114,7 @@ async def test_compare_keeps_tasks_apart_and_every_label_in_view(runs):
     scored_run(runs / "c", {1000: 0.5}, preset="muzero/cartpole")
     scored_run(runs / "d", {1000: -150}, task="gym:Pendulum-v1")
     for name in ("SAC/Pendulum-v1.csv", "PPO/fish-upright.csv"):
-        Path(name).parent.mkdir()
-        Path(name).write_text("step,return\n0,-900\n1000,-300\n")
+        written(name, "step,return\n0,-900\n1000,-300\n")
     baselines = read_baselines(["SAC", "PPO"], "eval/return")
     async with opened(runs, (110, 30), baselines=baselines) as pilot:
         await pilot.press("a", "3")

@@ -19,7 +19,7 @@ from ...errors import InputError
 from ..cluster import cluster_fields
 from ..commands import folder_prefix
 from ..dialogs import Search
-from ..forms import Form, LastWord, Plan, Values
+from ..forms import Form, Plan, Values, WordSuggester
 from ..inputs import Field
 from ..text import plain
 from ..theme import MUTED
@@ -43,8 +43,8 @@ class LaunchForm(Form):
 
     def __init__(self, title: str, runs_folder: Path, values: Values) -> None:
         fields = {name: Field(name, values.get(name, ""), hint) for name, hint in _HINTS.items()}
-        fields["device"].suggester = LastWord(lambda: ("auto", "cpu", "cuda"))
-        fields["overrides"].suggester = LastWord(lambda: (f"{key}=" for key in self._settings))
+        fields["device"].suggester = WordSuggester(lambda: ("auto", "cpu", "cuda"))
+        fields["overrides"].suggester = WordSuggester(lambda: (f"{key}=" for key in self._settings))
         planner = partial(plan_launch, runs_folder)
         every = [*fields.values(), *cluster_fields(values)]
         super().__init__(title, "Start", every, planner, folder_prefix(runs_folder))
@@ -53,7 +53,7 @@ class LaunchForm(Form):
         self._described: str | None = None
         self._settings: dict[str, Text] = {}
 
-    def dressed(self, field: Field) -> Widget:
+    def field_widget(self, field: Field) -> Widget:
         if field.name == "overrides":
             return VerticalGroup(field, self._about)
         return self._search if field.name == "preset" else field

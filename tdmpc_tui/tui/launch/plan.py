@@ -18,26 +18,28 @@ from ..cluster import on_slurm, placement
 from ..forms import Plan, Values, assignments, options
 from ..text import counted, short_path
 
-MAX_SEEDS = 100
+_MAX_SEEDS = 100
 
 
 def plan_launch(runs_folder: Path, values: Values) -> Plan:
     words, overrides = assignments(values["overrides"])
-    seeds = parse_seeds(values["seeds"] or "1", MAX_SEEDS)
+    seeds = parse_seeds(values["seeds"] or "1", _MAX_SEEDS)
     preset, task = values["preset"], ""
     if preset.lower().startswith(GYM_PREFIX):
         preset, task = "", preset
-    named = {"task": task, "steps": values["steps"], "device": values["device"]}
-    given = {option: value or None for option, value in named.items()}
+    named_options = {"task": task, "steps": values["steps"], "device": values["device"]}
+    given = {option: value or None for option, value in named_options.items()}
     config = resolve(preset or None, named_overrides(overrides, seed=max(seeds), **given))
     queue = placement(values)
 
     commands = []
     for seed in seeds:
-        name = values["name"] and values["name"] + f"-s{seed}" * (len(seeds) > 1)
+        name = values["name"]
+        if name and len(seeds) > 1:
+            name += f"-s{seed}"
         if name and chosen_folder(name, None) and os.path.lexists(runs_folder / name):
             raise InputError(f"The name '{name}' is taken.")
-        chosen = options(preset=preset, **named, seed=seed, name=name, set=words)
+        chosen = options(preset=preset, **named_options, seed=seed, name=name, set=words)
         commands.append(["train", *chosen, *queue])
     summary = f"{counted(len(seeds), 'run')} of {config.task} for {config.steps:,} env steps"
     summary += ", on Slurm." if on_slurm(values) else "."

@@ -9,14 +9,14 @@ from itertools import pairwise
 import numpy as np
 
 from ...formatting import duration
-from ..text import figure
+from ..text import format_number
 
 _ROUND_ENDS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
-# Each with the room that is worth wasting to avoid it.
+# Each with its cost: a less round step is taken only if it saves that much room.
 _ROUND_STEPS = {1: 1.0, 2: 1.0, 5: 1.0, 2.5: 1.03, 4: 1.08, 3: 1.12}
 _ROUND_SECONDS = (1, 2, 5, 10, 15, 20, 30, 60, 120, 300, 600, 900, 1200, 1800, 3600, 7200, 10800)
 _HOUR, _DAY = 3600, 86400
-_LEAST_X_GAP = 7
+_MIN_X_GAP = 7
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,8 @@ def x_axis(low: float, high: float, cells: int, by_time: bool) -> Axis:
             if count.is_integer()
         }
         steps = dict.fromkeys((*_ROUND_SECONDS, 6 * _HOUR, 12 * _HOUR), 1.0) | days
-    gap = min(20, max(_LEAST_X_GAP + 2, cells // 6))
-    low, unit, ticks = _fit(low, high, cells, steps, _LEAST_X_GAP, gap, slack=0.0)
+    gap = min(20, max(_MIN_X_GAP + 2, cells // 6))
+    low, unit, ticks = _fit(low, high, cells, steps, _MIN_X_GAP, gap, slack=0.0)
     values = list(ticks.values())
     labels = [_brief(duration(value)) for value in values] if by_time else _labels(values)
     return Axis(low, unit, cells, dict(zip(ticks, labels, strict=True)))
@@ -67,8 +67,9 @@ def y_axis(low: float, high: float, cells: int, log: bool) -> Axis:
     if log:  # powers of ten, or else of two, unless the range is too narrow for either
         steps = {step: cost * (1 if step.is_integer() else 2) for step, cost in steps.items()}
         steps |= {math.log10(ratio): 1.15 for ratio in (2, 4)}
-    least, gap = 1 + (cells > 4), min(4, max(2, round(cells**0.5)))
-    low, unit, ticks = _fit(low, high, cells, steps, least, gap, slack=0.375)
+    min_gap = 2 if cells > 4 else 1
+    gap = min(4, max(2, round(cells**0.5)))
+    low, unit, ticks = _fit(low, high, cells, steps, min_gap, gap, slack=0.375)
     labels = _labels([10**tick if log else tick for tick in ticks.values()])
     return Axis(low, unit, cells, dict(zip(ticks, labels, strict=True)))
 
@@ -85,7 +86,7 @@ def _fit(
     high: float,
     cells: int,
     steps: dict[float, float],
-    least_gap: int,
+    min_gap: int,
     best_gap: int,
     slack: float,
 ) -> tuple[float, float, dict[int, float]]:
@@ -96,7 +97,7 @@ def _fit(
     choices = []
     for step, cost in steps.items():
         widest = int(step * (cells - 1 + 2 * slack) / (high - low) + 1e-6)
-        for gap in range(min(widest, cells - 1), least_gap - 1, -1):
+        for gap in range(min(widest, cells - 1), min_gap - 1, -1):
             unit = step / gap
             first = math.floor(low / unit + slack + 1e-6)
             ticks = range(-first % gap, cells, gap)
@@ -120,7 +121,7 @@ def _labels(values: Sequence[float]) -> list[str]:
             for x, value, most in zip(rounded, values, errors[:1] + errors, strict=False)
         ):
             break
-    return [figure(value, digits) for value in values]
+    return [format_number(value, digits) for value in values]
 
 
 def _brief(time: str) -> str:

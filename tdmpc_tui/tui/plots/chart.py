@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from ...formatting import duration
-from ..text import figure
+from ..text import format_number
 from .axes import round_up
 
 SMOOTHING = {"off": 0.0, "light": 0.01, "medium": 0.025, "heavy": 0.06}  # shares of the width
@@ -24,7 +24,7 @@ class Line:
     band: tuple[np.ndarray, np.ndarray] | None = None
     reference: bool = False  # someone else's result: drawn behind, and it sets no x range
     pen: int | None = None  # which colour and shape; by default the next
-    share: bool = False  # whether its values are shown as percentages
+    percent: bool = False  # whether its values are shown as percentages
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Chart:
     legend: bool = True  # or else the user's own lines are named elsewhere
     when_empty: str = "Nothing logged yet."
 
-    def look(self, options: "PlotOptions") -> object:
+    def cache_key(self, options: "PlotOptions") -> object:
         """Return something that is equal for two charts if they are drawn alike."""
         lines = [
             (x.label, x.pen, *(hash(a.tobytes()) for a in (x.x, x.y, *(x.band or ()))))
@@ -82,7 +82,7 @@ class PlotOptions:
 
     def position(self, x: float) -> str:
         """A place on the x axis, in words."""
-        return duration(x) if self.by_time else figure(x, 4)
+        return duration(x) if self.by_time else format_number(x, 4)
 
     def smoother(self) -> Self:
         levels = list(SMOOTHING)

@@ -14,12 +14,12 @@ from ..theme import BAND_COLOURS, FAINT, HIGHLIGHT, MUTED, YELLOW
 from .axes import Axis, x_axis, y_axis
 from .canvas import Canvas, Piece
 from .chart import LARGEST, SMOOTHING, Chart, Marks, PlotOptions
+from .downsampling import Downsampled, downsample
 from .legend import Pen, entries, heading, pens
-from .traces import Trace, trace
 
 _LABEL_WIDTH = 4  # at least, so that plots above one another line up
 _CELLS_PER_SHAPE = 9
-_LEAST_WIDTH, _LEAST_HEIGHT = 16, 3
+_MIN_WIDTH, _MIN_HEIGHT = 16, 3
 
 _style = cache(Style.parse)
 
@@ -31,9 +31,11 @@ class Drawing:
         self._chart, self._options, self._width = chart, options, width
         self._span, self._log = chart.span(options), options.log and chart.limits is None
         self._set_labels_width(_LABEL_WIDTH)
-        framed = width >= _LEAST_WIDTH and height >= _LEAST_HEIGHT
+        framed = width >= _MIN_WIDTH and height >= _MIN_HEIGHT
         legend = entries(chart, options, self._x)
-        top, *below = heading(chart.title, legend, width - 4 * framed, max(1, height // 3))
+        top, *below = heading(
+            chart.title, legend, width - 4 if framed else width, max(1, height // 3)
+        )
         lines = [top, *below]
         if framed:
             inside = [[(" ", ""), *line] for line in below]
@@ -61,21 +63,25 @@ class Drawing:
 
     def _plot(self, rows: int) -> list[list[Piece]]:
         chart, smoothing = self._chart, SMOOTHING[self._options.smoothing]
-        traces = [trace(line, self._x, self._span, smoothing, self._log) for line in chart.lines]
-        if not any(found.x.size for found in traces):
-            message = shortened(self._why_empty(), self._width - 2).center(self._width - 2)
-            return [[(message, MUTED)] * (row == (rows - 1) // 2) for row in range(rows)]
-        inks = list(pens(chart))
-        spots = [
-            (*spot, pen)
-            for marks, pen in zip(chart.marks, inks[len(traces) :], strict=True)
-            for spot in self._in_view(marks)
+        curves = [
+            downsample(line, self._x, self._span, smoothing, self._log) for line in chart.lines
         ]
-        heights = np.concatenate([*(found.heights() for found in traces), [y for _, y, _ in spots]])
+        if not any(curve.x.size for curve in curves):
+            message = shortened(self._why_empty(), self._width - 2).center(self._width - 2)
+            return [[(message, MUTED)] if row == (rows - 1) // 2 else [] for row in range(rows)]
+        chart_pens = list(pens(chart))
+        markers = [
+            (*point, pen)
+            for marks, pen in zip(chart.marks, chart_pens[len(curves) :], strict=True)
+            for point in self._in_view(marks)
+        ]
+        heights = np.concatenate(
+            [*(curve.heights() for curve in curves), [y for _, y, _ in markers]]
+        )
         low, high = chart.limits or (heights.min(), heights.max())
         y = y_axis(float(low), float(high), rows, self._log)
         self._set_labels_width(max(_LABEL_WIDTH, *map(len, y.ticks.values())))
-        canvas = self._canvas(y, list(zip(traces, inks, strict=False)), spots)
+        canvas = self._canvas(y, list(zip(curves, chart_pens, strict=False)), markers)
         room = self._left - 2
         labels = (y.ticks.get(row, "") for row in reversed(range(rows)))
         return [
@@ -84,33 +90,36 @@ class Drawing:
         ]
 
     def _canvas(
-        self, y: Axis, layers: Sequence[tuple[Trace, Pen]], spots: list[tuple[float, float, Pen]]
+        self,
+        y: Axis,
+        layers: Sequence[tuple[Downsampled, Pen]],
+        markers: list[tuple[float, float, Pen]],
     ) -> Canvas:
         x, cursor = self._x, self._options.cursor
         canvas = Canvas(x.cells, y.cells)
         canvas.write(list(y.ticks), list(x.ticks), "·", HIGHLIGHT)
-        layers = [(found, pen) for found, pen in layers if found.x.size]
+        layers = [(curve, pen) for curve, pen in layers if curve.x.size]
         canvas.bands(
             [
                 (
-                    x.place(found.x),
-                    y.place(found.band[0]),
-                    y.place(found.band[1]),
+                    x.place(curve.x),
+                    y.place(curve.band[0]),
+                    y.place(curve.band[1]),
                     f"dim {BAND_COLOURS[pen.colour]}",
                 )
-                for found, pen in layers
-                if found.band
+                for curve, pen in layers
+                if curve.band
             ]
         )
         if cursor is not None and 0 <= (column := round(float(x.place(cursor)))) < x.cells:
             canvas.write(range(y.cells), [column], "│", f"dim {YELLOW}")
-        canvas.lines([(x.place(found.x), y.place(found.y), pen.colour) for found, pen in layers])
+        canvas.lines([(x.place(curve.x), y.place(curve.y), pen.colour) for curve, pen in layers])
         points = []
-        for found, pen in layers:
-            logged = np.flatnonzero(found.logged)
+        for curve, pen in layers:
+            logged = np.flatnonzero(curve.logged)
             sparse = len(logged) * _CELLS_PER_SHAPE <= x.cells
-            points += [(found.x[i], found.y[i], pen) for i in (logged if sparse else logged[-1:])]
-        for across, up, pen in (*points, *spots):
+            points += [(curve.x[i], curve.y[i], pen) for i in (logged if sparse else logged[-1:])]
+        for across, up, pen in (*points, *markers):
             canvas.shape(float(x.place(across)), float(y.place(up)), *pen)
         return canvas
 

@@ -8,14 +8,14 @@ from textual.geometry import Region
 
 Layout = Callable[[int, int, int], list[Region]]  # from a count, a width and a height
 
-_LEAST_WIDTH, _LEAST_HEIGHT = 26, 6
+_MIN_WIDTH, _MIN_HEIGHT = 26, 6
 _ASPECT = 4.5  # cells across for each cell down, in a plot of a pleasing shape
 _FIRST_SHARE = 0.54
 
 
 def grid(count: int, width: int, height: int) -> list[Region]:
     """As many as are legible, as large as they can be."""
-    most_columns, most_rows = max(1, width // _LEAST_WIDTH), max(1, height // _LEAST_HEIGHT)
+    most_columns, most_rows = max(1, width // _MIN_WIDTH), max(1, height // _MIN_HEIGHT)
     count = max(1, min(count, most_columns * most_rows))
     shapes = [
         (x, ceil(count / x)) for x in range(1, most_columns + 1) if ceil(count / x) <= most_rows
@@ -26,7 +26,7 @@ def grid(count: int, width: int, height: int) -> list[Region]:
 
 def panels(count: int, width: int, height: int) -> list[Region]:
     """The first is the largest, and the last two stand one above the other beside it."""
-    if count < 3 or width < 2 * _LEAST_WIDTH or height < 8:
+    if count < 3 or width < 2 * _MIN_WIDTH or height < 8:
         return grid(count, width, height)
     left, right = Region(0, 0, width, height).split_vertical(round(width * _FIRST_SHARE))
     return [*_tiles(left, 1, count - 2), *_tiles(right, 1, 2)]

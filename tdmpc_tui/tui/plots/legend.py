@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from rich.cells import cell_len
 
-from ..text import figure, shortened
+from ..text import format_number, format_value, shortened
 from ..theme import MUTED, REFERENCE_COLOURS, REFERENCE_SHAPES, SERIES_COLOURS, SERIES_SHAPES
 from .axes import Axis
 from .canvas import Piece
@@ -56,7 +56,7 @@ def entries(chart: Chart, options: PlotOptions, x: Axis) -> list[Entry]:
     return found
 
 
-def heading(title: str, legend: Sequence[Entry], width: int, most_lines: int) -> list[list[Piece]]:
+def heading(title: str, legend: Sequence[Entry], width: int, max_lines: int) -> list[list[Piece]]:
     """The title and the entries side by side, on as many lines as they need and may have."""
     if len(legend) == 1 and not legend[0].label:
         value = f" {legend[0].value}"
@@ -70,24 +70,24 @@ def heading(title: str, legend: Sequence[Entry], width: int, most_lines: int) ->
         room = width - cell_len("".join(piece for piece, _ in lines[-1]))
         if cell_len(text) + 2 <= room:
             lines[-1].append((f"  {text}", pen.colour))
-        elif len(lines) < most_lines and cell_len(text) <= width:
+        elif len(lines) < max_lines and cell_len(text) <= width:
             lines.append([(text, pen.colour)])
         else:
             more = f" +{len(legend) - number}"
-            lines[-1] += [(more, MUTED)] * (len(more) <= room)
+            if len(more) <= room:
+                lines[-1].append((more, MUTED))
             break
     return lines
 
 
 def _reading(line: Line, x: Axis, options: PlotOptions) -> str:
     """The latest value, or the logged one nearest the cursor and, if it is not there, its place."""
-    show = "{:.0%}".format if line.share else figure
     if (cursor := options.cursor) is None:
-        return "" if line.reference or not line.y.size else show(line.y[-1])
+        return "" if line.reference or not line.y.size else format_value(line.y[-1], line.percent)
     if not line.x.size or not line.x[0] - x.unit <= cursor <= line.x[-1] + x.unit:
         return "-".ljust(_READING_WIDTH)
     nearest = np.abs(line.x - cursor).argmin()
-    text = show(line.y[nearest])
+    text = format_value(line.y[nearest], line.percent)
     if abs(line.x[nearest] - cursor) > x.unit:
         text += f"@{options.position(line.x[nearest])}"
     return text.ljust(_READING_WIDTH)
@@ -98,4 +98,4 @@ def _nearest_mark(marks: Marks, x: Axis, cursor: float | None) -> str:
     end = x.high if cursor is None else cursor
     reached = [step for step, place in zip(marks.scores, marks.places, strict=True) if place <= end]
     step = max(reached, default=min(marks.scores))
-    return f"{figure(marks.scores[step])}@{figure(step)}"
+    return f"{format_number(marks.scores[step])}@{format_number(step)}"

@@ -22,7 +22,7 @@ class _Placed(NamedTuple):
     region: Region
     chart: Chart
     drawing: Drawing
-    look: object
+    cache_key: object
 
 
 class Plots(Lines):
@@ -66,10 +66,10 @@ class Plots(Lines):
         before, self._on_page = self._on_page, []
         for region, make in zip(regions, self._charts[self.page * len(regions) :], strict=False):
             chart = make()
-            look = region, chart.look(self._options)
-            drawing = next((old.drawing for old in before if old.look == look), None)
+            cache_key = region, chart.cache_key(self._options)
+            drawing = next((old.drawing for old in before if old.cache_key == cache_key), None)
             drawing = drawing or Drawing(chart, self._options, *region.size)
-            self._on_page.append(_Placed(region, chart, drawing, look))
+            self._on_page.append(_Placed(region, chart, drawing, cache_key))
         lines: list[list[Strip]] = [[] for _ in range(height)]
         for region, _, drawing, _ in sorted(self._on_page, key=lambda placed: placed.region.x):
             for y, strip in enumerate(drawing.strips, region.y):

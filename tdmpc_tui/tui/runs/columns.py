@@ -9,9 +9,9 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from ...formatting import duration
-from ..text import bar, figure, shortened, sparkline
+from ..text import bar, format_number, shortened, sparkline
 from ..theme import BLUE, MUTED, STATES, YELLOW
-from .watcher import TREND_POINTS, Row
+from .row import TREND_POINTS, Row
 
 GAP = 1
 _MIN_NAME_WIDTH, _FAIR_NAME_WIDTH, _ROOMY_NAME_WIDTH = 8, 19, 40
@@ -24,16 +24,16 @@ class Column:
     width: int  # for text, the most
     cell: Callable[[Row, int], Text]  # in so many cells
     key: Callable[[Row], Any]  # None sorts last either way
-    right: bool = False  # figures are aligned right, and sort from the largest
+    right: bool = False  # numbers are aligned right, and sort from the largest
     text: Callable[[Row], str] | None = None  # if it is only as wide as its widest cell
 
 
 def _state(row: Row, width: int) -> Text:
     status = row.status
     symbol, colour = STATES[state := status.shown_state]
-    passing = state == "running" and status.phase not in ("", "training")
-    word = status.phase if passing else state
-    flag = "!" if status.health else "≈" * bool(status.inexact)
+    in_other_phase = state == "running" and status.phase not in ("", "training")
+    word = status.phase if in_other_phase else state
+    flag = "!" if status.health else "≈" if status.inexact else ""
     return Text.assemble((f"{symbol} {word}", colour), (flag, f"bold {YELLOW}"))
 
 
@@ -43,8 +43,8 @@ def _progress(row: Row, width: int) -> Text:
 
 
 def _fitted(value: float, width: int) -> str:
-    """A figure gives up digits, and never its exponent."""
-    forms = [figure(value, digits) for digits in (3, 2, 1)]
+    """To fit, a number loses digits and never its exponent."""
+    forms = [format_number(value, digits) for digits in (3, 2, 1)]
     return next((form for form in forms if len(form) <= width), forms[-1])
 
 
@@ -81,7 +81,7 @@ _PROGRESS = Column("Progress", 10, _progress, attrgetter("progress"))
 _STEPS = Column(
     "Env steps",
     11,
-    lambda row, _: Text(f"{figure(row.status.env_step)}/{figure(row.status.steps)}"),
+    lambda row, _: Text(f"{format_number(row.status.env_step)}/{format_number(row.status.steps)}"),
     attrgetter("status.env_step"),
     right=True,
 )
@@ -120,8 +120,8 @@ _EXTRA = (_SPEED, _STEPS, _TIME, _SEED, _PRESET, _DEVICE, _HOST)
 _NARROW_TASK = 13
 
 
-def fit(width: int, rows: Sequence[Row]) -> dict[Column, int]:
-    """The columns that say something and fit, in order, with their widths."""
+def fit_columns(width: int, rows: Sequence[Row]) -> dict[Column, int]:
+    """Return the columns that have values and fit, in order, with their widths."""
     longest_name = max(map(cell_len, [f"{NAME.title} ", *(row.name for row in rows)]))
     ranked = [*_ESSENTIAL, *_EXTRA]
     # Names that spell out their tasks leave the room to others.
@@ -145,8 +145,8 @@ def fit(width: int, rows: Sequence[Row]) -> dict[Column, int]:
     return {column: chosen[column] + padding for column in COLUMNS if column in chosen}
 
 
-def outline(row: Row) -> object:
-    """Return all that `fit` takes from a row, so that it need not be asked while this holds."""
+def layout_key(row: Row) -> object:
+    """Return all that `fit_columns` reads of a row. While it is the same, so are the widths."""
     return (
         row.name,
         row.status.shown_state,

@@ -12,8 +12,8 @@ from textual.strip import Strip
 from ..lines import Lines
 from ..theme import FAINT, HIGHLIGHT, MUTED, ORANGE
 from ..workspace import Workspace
-from .columns import GAP, STATE, Column, fit, outline
-from .watcher import Row
+from .columns import GAP, STATE, Column, fit_columns, layout_key
+from .row import Row
 
 _GUTTER, _SCROLLBAR = 2, 1
 _HIDDEN = object()  # the key of a row that the filter leaves out
@@ -34,7 +34,7 @@ class RunTable(Lines, can_focus=True):
         super().__init__()
         self.workspace = workspace
         self.listed: list[Row] = []
-        self.words: list[str] = []
+        self.filter_words: list[str] = []
         self.order, self._reversed = STATE, False
         self._cursor = self._top = self._drawn_width = 0
         self._keys: dict[Row, Any] = {}  # kept, since few rows change from one second to the next
@@ -45,8 +45,8 @@ class RunTable(Lines, can_focus=True):
 
     def relist(self) -> None:
         """Filter and sort the workspace's rows, keeping the cursor on its run."""
-        if (self.order, self.words) != self._arranged_by:
-            self._arranged_by, self._keys = (self.order, self.words), {}
+        if (self.order, self.filter_words) != self._arranged_by:
+            self._arranged_by, self._keys = (self.order, self.filter_words), {}
         known = self._keys
         self._keys = {
             row: known[row] if row in known else self._key(row)
@@ -57,7 +57,9 @@ class RunTable(Lines, can_focus=True):
         self.listed = sorted(sortable, key=keys.__getitem__, reverse=self._descending)
         self.listed += [row for row, key in keys.items() if key is None]
         new, old = self._keys.keys() - known.keys(), known.keys() - self._keys.keys()
-        if len(new) != len(old) or {outline(row) for row in new} != {outline(row) for row in old}:
+        if len(new) != len(old) or {layout_key(row) for row in new} != {
+            layout_key(row) for row in old
+        }:
             self._fitted_to = None
         selected = self.workspace.selected
         places = (i for i, row in enumerate(self.listed) if selected and row.name == selected.name)
@@ -73,7 +75,7 @@ class RunTable(Lines, can_focus=True):
         self._select(index % max(1, len(self.listed)))
 
     def sort_by(self, column: Column) -> None:
-        """Asked twice, it turns the order round."""
+        """Sorting by the same column again reverses the order."""
         self._reversed = column is self.order and not self._reversed
         self.order = column
         self.relist()
@@ -105,7 +107,7 @@ class RunTable(Lines, can_focus=True):
 
     def draw(self, width: int, height: int) -> list[Text | Strip]:
         if self._fitted_to != width:
-            self._fitted_to, widths = width, fit(width - _GUTTER - _SCROLLBAR, self.listed)
+            self._fitted_to, widths = width, fit_columns(width - _GUTTER - _SCROLLBAR, self.listed)
             if widths != self._widths or width != self._drawn_width:
                 self._widths, self._drawn, self._drawn_width = widths, {}, width
         header = [self._header()] if height > 1 else []
@@ -114,11 +116,11 @@ class RunTable(Lines, can_focus=True):
         room = height - len(header)
         self._top = max(min(self._top, self._cursor, len(self.listed) - room), 0)
         self._top = max(self._top, self._cursor - room + 1)
-        looks = [
+        visible = [
             (row, index == self._cursor, row.run in self.workspace.marks)
             for index, row in enumerate(self.listed[self._top : self._top + room], self._top)
         ]
-        self._drawn = {look: self._drawn.get(look) or self._line(*look) for look in looks}
+        self._drawn = {state: self._drawn.get(state) or self._line(*state) for state in visible}
         bars = (self.fitted(self._scrollbar(place, room), _SCROLLBAR) for place in range(room))
         return [*header, *map(Strip.join, zip(self._drawn.values(), bars, strict=False))]
 
@@ -130,11 +132,11 @@ class RunTable(Lines, can_focus=True):
         return self.order.key(row) if self._matches(row) else _HIDDEN
 
     def _matches(self, row: Row) -> bool:
-        if not self.words:
+        if not self.filter_words:
             return True
         status = row.status
         facts = " ".join([row.name, status.shown_state, status.preset, status.task, status.host])
-        return all(word in facts.casefold() for word in self.words)
+        return all(word in facts.casefold() for word in self.filter_words)
 
     def _select(self, index: int) -> None:
         before = self.workspace.selected

@@ -1,1 +1,1 @@
-"""Stopping, resuming, deleting, evaluating and filming runs."""
+"""Stopping, resuming, deleting, evaluating and rendering runs."""

@@ -16,13 +16,13 @@ from ...runs.folder import Run
 from ..cluster import cluster_values
 from ..commands import run_commands
 from ..dialogs import Confirm
-from ..evaluations import scores
+from ..evaluations import describe_scores
 from ..forms import Form, Plan, Values
 from ..launch.form import LaunchForm
 from ..launch.plan import clone_values
 from ..notices import announce
-from ..runs.watcher import Row, named
-from ..text import counted, figure, short_path
+from ..runs.row import Row, name_or_count
+from ..text import counted, format_number, short_path
 from ..workspace import Workspace
 from .forms import evaluation_form, resume_form, video_form
 
@@ -49,24 +49,28 @@ class Actions:
         if any(row.status.stalled for row in rows):
             question = f"{_listed(rows)}\n\nA stalled run may not be able to save. Stopped a "
             question += "second time, it ends at once, and resumes from its last checkpoint."
-        if await self._app.push_screen_wait(Confirm(f"Stop {named(rows)}?", question, "Stop")):
+        if await self._app.push_screen_wait(
+            Confirm(f"Stop {name_or_count(rows)}?", question, "Stop")
+        ):
             # Waiting runs go first, or they would start in the places that the others free.
             rows.sort(key=lambda row: row.status.state != "queued")
-            with self._job(f"stopping {named(rows)}"):
+            with self._job(f"stopping {name_or_count(rows)}"):
                 await _for_each(control.request_stop, rows)
 
     async def resume(self) -> None:
         rows = self._targets(lambda row: not row.live, "stopped, finished or failed")
         if plan := await self._ask(resume_form(rows, self._workspace.preferences.cluster)):
-            await self._run(f"resuming {named(rows)}", plan.commands, keep_going=True)
+            await self._run(f"resuming {name_or_count(rows)}", plan.commands, keep_going=True)
 
     async def delete(self) -> None:
         rows = self._workspace.targets or [self._selected()]
         if live := [row for row in rows if row.live]:
             raise InputError(f"{live[0].name} is {live[0].status.state}. Stop it first, with x.")
         question = f"{_listed(rows)}\n\nCheckpoints, metrics and videos all go, for good."
-        if await self._app.push_screen_wait(Confirm(f"Delete {named(rows)}?", question, "Delete")):
-            with self._job(f"deleting {named(rows)}"):
+        if await self._app.push_screen_wait(
+            Confirm(f"Delete {name_or_count(rows)}?", question, "Delete")
+        ):
+            with self._job(f"deleting {name_or_count(rows)}"):
                 await _for_each(control.delete, rows)
             announce(self._app, self._workspace, "Deleted", _listed(rows))
 
@@ -93,7 +97,8 @@ class Actions:
         first = await self._run(f"starting {counted(len(plan.commands), 'run')}", plan.commands)
         self._last_launch = {}
         message = short_path(Path(first["run_dir"]))
-        message += f" and {len(plan.commands) - 1} more" * (len(plan.commands) > 1)
+        if len(plan.commands) > 1:
+            message += f" and {len(plan.commands) - 1} more"
         announce(self._app, workspace, "Launched", message)
 
     async def _ask(self, form: Form) -> Plan | None:
@@ -107,7 +112,7 @@ class Actions:
         return plan
 
     async def _run(self, job: str, commands: list[list[str]], keep_going: bool = False) -> Any:
-        """The first command's result."""
+        """Run the commands, and return the JSON that the first printed."""
         with self._job(job):
             output = await run_commands(commands, self._workspace.runs_folder, keep_going)
         try:
@@ -138,24 +143,28 @@ class Actions:
 
 
 async def _for_each(action: Callable[[Run], object], rows: Sequence[Row]) -> None:
-    """One run's refusal does not spare the others."""
-    faults = []
+    """Apply it to every run, even if it fails for some, and then report the failures."""
+    errors = []
     for row in rows:
         try:
             await asyncio.to_thread(action, row.run)
         except InputError as error:
-            faults.append(str(error))
+            errors.append(str(error))
         except OSError as error:
-            faults.append(f"{row.name}: {error.strerror}.")
-    if faults:
-        raise RunError("\n".join(faults))
+            errors.append(f"{row.name}: {error.strerror}.")
+    if errors:
+        raise RunError("\n".join(errors))
 
 
 def _listed(rows: Sequence[Row]) -> str:
-    names = "\n".join(row.name for row in rows[:_NAMES_LISTED])
-    return names + f"\nand {len(rows) - _NAMES_LISTED} more" * (len(rows) > _NAMES_LISTED)
+    lines = [row.name for row in rows[:_NAMES_LISTED]]
+    if len(rows) > _NAMES_LISTED:
+        lines.append(f"and {len(rows) - _NAMES_LISTED} more")
+    return "\n".join(lines)
 
 
 def _score(result: dict[str, Any], row: Row) -> str:
     evaluation = SavedEvaluation.model_validate(result)
-    return f"at {figure(evaluation.env_step)}: {scores(evaluation, row.status.task)}"
+    return (
+        f"at {format_number(evaluation.env_step)}: {describe_scores(evaluation, row.status.task)}"
+    )

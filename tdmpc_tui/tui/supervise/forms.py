@@ -1,4 +1,4 @@
-"""The forms that resume, evaluate and film a run."""
+"""The forms that resume, evaluate and render a run."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -11,20 +11,20 @@ from ...errors import InputError
 from ...runs.checkpoints import choose
 from ...runs.create import resumed_config
 from ..cluster import cluster_fields, on_slurm, placement
-from ..forms import Form, LastWord, Plan, Values, assignments, options
+from ..forms import Form, Plan, Values, WordSuggester, assignments, options
 from ..inputs import Field
-from ..runs.watcher import Row, named
+from ..runs.row import Row, name_or_count
 from ..text import counted, short_path
 
 _CHECKPOINTS = "latest, best or an env step"
 
 
 def resume_form(rows: Sequence[Row], cluster: Values) -> Form:
-    config, subject = rows[0].run.config(), named(rows)
+    config, subject = rows[0].run.config(), name_or_count(rows)
     finished = all(row.status.state == "finished" for row in rows)
     verb = "Extend" if finished else "Resume"
     steps = str(2 * max(row.status.steps for row in rows)) if finished else ""
-    keys = LastWord(lambda: (f"{key}=" for key in setting_names(config.agent.name)))
+    keys = WordSuggester(lambda: (f"{key}=" for key in setting_names(config.agent.name)))
     fields = [
         Field("steps", steps, "the new total, or else as before"),
         Field("device", hint="as before, or auto, cpu or cuda:N"),
@@ -38,7 +38,8 @@ def _plan_resume(rows: Sequence[Row], values: Values) -> Plan:
     words, overrides = assignments(values["overrides"])
     steps, device = values["steps"], values["device"]
     overrides = named_overrides(overrides, steps=steps or None, device=device or None)
-    commands, queue, where = [], placement(values), ", on Slurm" * on_slurm(values)
+    commands, queue = [], placement(values)
+    where = ", on Slurm" if on_slurm(values) else ""
     for row in rows:
         config = resumed_config(row.run, row.status, overrides)
         if row.status.state == "finished" and config.steps <= row.status.env_step:
@@ -74,8 +75,8 @@ def _acting_fields(config: Config) -> list[Field]:
     policies = ["default", *config.agent.POLICIES]
     fields = [
         Field("seed", hint="the run's own, or another for other episodes"),
-        Field("checkpoint", "latest", _CHECKPOINTS, LastWord(lambda: ("latest", "best"))),
-        Field("policy", hint=", ".join(policies), suggester=LastWord(lambda: policies)),
+        Field("checkpoint", "latest", _CHECKPOINTS, WordSuggester(lambda: ("latest", "best"))),
+        Field("policy", hint=", ".join(policies), suggester=WordSuggester(lambda: policies)),
     ]
     if is_game(config.task):
         fields[2] = Field("opponent", config.eval.opponent, "random, perfect, mcts:N or a run")
@@ -91,7 +92,10 @@ def _plan(command: str, row: Row, config: Config, values: Values) -> Plan:
     if (overlay := values.get("overlay", "").lower()) not in ("", "n", "no", "y", "yes"):
         raise InputError("Overlay is yes or no.")
     words = options(**{**values, "episodes": acting.eval.episodes, "seed": seed, "overlay": ""})
-    words += ["--save"] * (command == "eval") + ["--overlay"] * overlay.startswith("y")
+    if command == "eval":
+        words.append("--save")
+    if overlay.startswith("y"):
+        words.append("--overlay")
     summary = (
         f"{counted(acting.eval.episodes, 'episode')} of the checkpoint at "
         f"{checkpoint.env_step:,} env steps."
@@ -100,5 +104,6 @@ def _plan(command: str, row: Row, config: Config, values: Values) -> Plan:
 
 
 def _argument(row: Row) -> str:
+    """Return the run's path, in a form that is not taken for an option or a home folder."""
     path = short_path(row.run.path)
     return f"./{path}" if path.startswith(("-", "~")) else path

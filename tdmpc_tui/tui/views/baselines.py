@@ -3,18 +3,18 @@
 from functools import cache
 
 from ...analysis.curves import Axis, Group, band
-from ...analysis.naming import match_task
+from ...analysis.naming import is_same_task
 from ..plots.chart import Line
 from ..workspace import Workspace
 
 
 def baseline_lines(workspace: Workspace, task: str, variant: str) -> list[Line]:
-    """Those that are known to be for this task. `--task` vouches for its variants."""
-    vouched = bool(workspace.task) and match_task(workspace.task, [task]) == task
+    """Return the baselines for this task and variant, or with `--task` for any variant of it."""
+    any_variant = bool(workspace.task) and is_same_task(workspace.task, task)
     lines = [
         _mean(group, workspace.options.axis)
         for group in workspace.baselines
-        if match_task(group.task, [task]) == task and (vouched or group.variant == variant)
+        if is_same_task(group.task, task) and (any_variant or group.variant == variant)
     ]
     return [line for line in lines if line.x.size]
 

@@ -8,27 +8,27 @@ from functools import cache, cached_property, partial
 
 from ...analysis.curves import RETURN, Axis, Group, band, is_success
 from ...analysis.grouping import Experiment, ExperimentCache, differing_settings
-from ...analysis.naming import match_task
+from ...analysis.naming import is_same_task
 from ...analysis.run_curves import CurveReader, RunCurve, group_curves
 from ...analysis.statistics import mean_interval
 from ...analysis.summary import interval, success_of
 from ...errors import InputError
 from ...runs.folder import Run
 from ..plots.chart import Chart, Line
-from ..runs.watcher import Row
-from ..text import figure
+from ..runs.row import Row
+from ..text import format_number, format_value
 from ..theme import SERIES_COLOURS
 from ..workspace import Workspace
 from .baselines import baseline_lines
 from .charts import RETURNS
 
 _BAND_POINTS = 120
-_MOST_LINES = len(SERIES_COLOURS)
+_MAX_LINES = len(SERIES_COLOURS)
 
 
 @dataclass
-class Standing:
-    """One row of the table."""
+class RankedGroup:
+    """One group's row of the table."""
 
     group: Group
     experiment: Experiment
@@ -41,23 +41,24 @@ class Standing:
         return float(self.group.scores().mean())
 
     @cached_property
-    def figures(self) -> dict[str, str]:
+    def cells(self) -> dict[str, str]:
         group, scores = self.group, self.group.scores()
-        share = is_success(self.tag, group.task)
-        show = "{:.0%}".format if share else figure
-        ends, success = interval(mean_interval, scores), success_of(group)[0]
+        percent, success = is_success(self.tag, group.task), success_of(group)[0]
+        mean = format_value(self.mean, percent)
+        if ends := interval(mean_interval, scores):
+            mean += f" ± {format_value(ends[1] - self.mean, percent)}"
         return {
             "Seeds": str(len(scores)),
-            "At step": figure(group.common_step),
-            "Mean": show(self.mean) + (f" ± {show(ends[1] - self.mean)}" if ends else ""),
-            "Success": "" if success is None or share else f"{success:.0%}",
+            "At step": format_number(group.common_step),
+            "Mean": mean,
+            "Success": "" if success is None or percent else f"{success:.0%}",
         }
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     tag: str
-    tasks: dict[str, list[Standing]]  # the highest mean first
+    tasks: dict[str, list[RankedGroup]]  # the highest mean first
     charts: list[Callable[[], Chart]]
     left_out: int
 
@@ -78,13 +79,13 @@ class Comparer:
                 break
         assert tag
         tasks = defaultdict(list)
-        for group, experiment in group_curves(curves) if grouped else _apart(curves, rows):
-            if match_task(self._workspace.task, [group.task]) == group.task:
+        for group, experiment in group_curves(curves) if grouped else _ungrouped(curves, rows):
+            if is_same_task(self._workspace.task, group.task):
                 group = replace(group, variant="")
-            tasks[group.full_task].append(Standing(group, experiment, tag))
+            tasks[group.full_task].append(RankedGroup(group, experiment, tag))
         methods = list(dict.fromkeys(x.group.method for task in tasks.values() for x in task))
-        for standings in tasks.values():
-            _rank(standings, methods)
+        for entries in tasks.values():
+            _rank(entries, methods)
         charts = [cache(partial(self._chart, *task)) for task in tasks.items()]
         return Comparison(tag, tasks, list(charts), len(rows) - len(curves))
 
@@ -99,21 +100,22 @@ class Comparer:
                     curve = reader.read(self._experiments, row.status)
                 assert reader and curve
                 self._read[row.run, tag] = reader, row.version, curve
-                curves += [curve] * bool(curve.trace.steps.size)
+                if curve.trace.steps.size:
+                    curves.append(curve)
         return curves
 
-    def _chart(self, title: str, standings: Sequence[Standing]) -> Chart:
-        first, axis = standings[0], self._workspace.options.axis
-        lines = [_line(x, axis) for x in standings if x.pen is not None]
-        if len(lines) < len(standings):
-            title += f", highest {len(lines)} of {len(standings)}"
+    def _chart(self, title: str, entries: Sequence[RankedGroup]) -> Chart:
+        first, axis = entries[0], self._workspace.options.axis
+        lines = [_line(x, axis) for x in entries if x.pen is not None]
+        if len(lines) < len(entries):
+            title += f", highest {len(lines)} of {len(entries)}"
         if first.tag in RETURNS:
             lines += baseline_lines(self._workspace, first.group.task, first.group.variant)
-        budget = max(x.experiment.config.steps for x in standings) if axis == "steps" else None
+        budget = max(x.experiment.config.steps for x in entries) if axis == "steps" else None
         return Chart(title, lines, budget=budget, legend=False)
 
 
-def _apart(curves: Sequence[RunCurve], rows: Sequence[Row]) -> list[tuple[Group, Experiment]]:
+def _ungrouped(curves: Sequence[RunCurve], rows: Sequence[Row]) -> list[tuple[Group, Experiment]]:
     names = {row.run: row.name for row in rows}
     return [
         (replace(group, name=names[curve.run]), experiment)
@@ -122,26 +124,24 @@ def _apart(curves: Sequence[RunCurve], rows: Sequence[Row]) -> list[tuple[Group,
     ]
 
 
-def _rank(standings: list[Standing], methods: Sequence[str]) -> None:
-    """Sort one task's rows, and give the first few pens: a method's own, if there are enough."""
-    listed = list(standings)
-    standings.sort(key=lambda standing: -standing.mean)
-    best = set(map(id, standings[:_MOST_LINES]))
-    for place, standing in enumerate(x for x in listed if id(x) in best):
-        standing.pen = (
-            methods.index(standing.group.method) if len(methods) <= _MOST_LINES else place
-        )
-    for standing, settings in zip(
-        standings, differing_settings([x.experiment for x in standings]), strict=True
+def _rank(entries: list[RankedGroup], methods: Sequence[str]) -> None:
+    """Sort one task's rows and give the best ones pens, by method if there are enough pens."""
+    listed = list(entries)
+    entries.sort(key=lambda entry: -entry.mean)
+    best = set(map(id, entries[:_MAX_LINES]))
+    for place, entry in enumerate(x for x in listed if id(x) in best):
+        entry.pen = methods.index(entry.group.method) if len(methods) <= _MAX_LINES else place
+    for entry, settings in zip(
+        entries, differing_settings([x.experiment for x in entries]), strict=True
     ):
-        named = f"{standing.group.name} "
-        standing.settings = " ".join(x for x in settings if f" {x} " not in named)
+        named = f"{entry.group.name} "
+        entry.settings = " ".join(x for x in settings if f" {x} " not in named)
 
 
-def _line(standing: Standing, axis: Axis) -> Line:
-    group = standing.group
-    look = partial(Line, "", pen=standing.pen, share=is_success(standing.tag, group.task))
+def _line(entry: RankedGroup, axis: Axis) -> Line:
+    group = entry.group
+    make_line = partial(Line, "", pen=entry.pen, percent=is_success(entry.tag, group.task))
     if len(group.traces) == 1:
-        return look(*group.traces[0].along(axis))
+        return make_line(*group.traces[0].along(axis))
     found = band(group.traces, axis, _BAND_POINTS)
-    return look(found.x, found.mean, (found.low, found.high))
+    return make_line(found.x, found.mean, (found.low, found.high))

@@ -18,7 +18,7 @@ from .charts import PARTIAL, run_chart
 from .view import PlotView
 
 _FAMILIES = ("train", "eval", "loss", "speed")  # in the order of their colours
-_SECONDS_BETWEEN_DRAWINGS = 1.5  # of a live run, whose cores these many plots would take
+_SECONDS_BETWEEN_DRAWINGS = 1.5  # so many plots would otherwise take CPU from a live run
 
 
 class MetricsView(PlotView):
@@ -36,11 +36,11 @@ class MetricsView(PlotView):
     def show(self) -> None:
         workspace, row, tags = self.workspace, self.workspace.selected, self._matching()
         assert row
-        record, now = self.records()[0], time.monotonic()
-        asked = self.is_new(row.run, workspace.options, row.status.state, record.share_read, tags)
-        if not (asked or (record.revision != self._revision and now > self._due)):
+        data, now = self.followed_data()[0], time.monotonic()
+        asked = self.is_new(row.run, workspace.options, row.status.state, data.share_read, tags)
+        if not (asked or (data.revision != self._revision and now > self._due)):
             return
-        self._revision, self._due = record.revision, now + _SECONDS_BETWEEN_DRAWINGS
+        self._revision, self._due = data.revision, now + _SECONDS_BETWEEN_DRAWINGS
         charts = [
             partial(run_chart, Panel(tag, (Series(tag, ""),)), row, workspace, _family(tag))
             for tag in tags
@@ -54,7 +54,9 @@ class MetricsView(PlotView):
         if not self.is_mounted:
             return super().subject()
         shown, every = len(self._matching()), len(self._all())
-        count = f"{shown} of " * (shown < every) + counted(every, "metric")
+        count = counted(every, "metric")
+        if shown < every:
+            count = f"{shown} of {count}"
         return Text.assemble(super().subject(), (f"  {count}", MUTED))
 
     def hints(self) -> list[Text]:
@@ -76,6 +78,7 @@ class MetricsView(PlotView):
         self.post_message(self.Changed())
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
+        # The event goes on to the dashboard, which gives the focus back to the table.
         event.input.display = bool(event.value.strip())
 
     def on_plots_opened(self, event: Plots.Opened) -> None:
@@ -86,10 +89,10 @@ class MetricsView(PlotView):
             field.value, field.display = event.chart.title, True
 
     def _all(self) -> list[str]:
-        return in_order(tag for record in self.records() for tag in record.curves)
+        return in_order(tag for data in self.followed_data() for tag in data.curves)
 
     def _matching(self) -> list[str]:
-        """Commas part alternatives. One that is a whole tag means that tag alone."""
+        """Commas separate alternatives. One that is a whole tag means that tag alone."""
         tags = self._all()
         terms = [x.strip() for x in self.query_one(Field).value.casefold().split(",") if x.strip()]
         exact = {tag.casefold() for tag in tags}

@@ -13,8 +13,9 @@ from ...formatting import printable
 from ..dialogs import Picker
 from ..plots.layouts import panels
 from ..plots.plot import Plots
-from ..runs.record import Record
-from ..runs.watcher import Row, cautions, log_tail, why_broken
+from ..runs.problems import failure_reason, log_tail, run_warnings
+from ..runs.row import Row
+from ..runs.run_data import RunData
 from ..text import hint, plain
 from ..theme import MUTED, RED, YELLOW
 from .charts import run_chart
@@ -33,7 +34,7 @@ class Overview(PlotView):
     ABOUT = "The run's main panels"
 
     def compose(self) -> ComposeResult:
-        yield Static(id="trouble")
+        yield Static(id="problems")
         yield Plots(panels)
 
     def hints(self) -> list[Text]:
@@ -42,69 +43,64 @@ class Overview(PlotView):
     def show(self) -> None:
         workspace, row = self.workspace, self.workspace.selected
         assert row
-        record, status = workspace.record(row.run), row.status
-        shown = list(self._panels(record).values())
+        data, status = workspace.run_data(row.run), row.status
+        shown = list(self._panels(data).values())
         if not self.is_new(
-            record.revision, workspace.options, status.state, status.error, cautions(row), shown
+            data.revision, workspace.options, status.state, status.error, run_warnings(row), shown
         ):
             return
-        trouble, banner = self._trouble(row, record.config_error), self.query_one(Static)
-        if trouble or banner.display:
-            banner.display = bool(trouble)
-            banner.update(trouble)
+        problems, banner = self._problems(row, data.config_error), self.query_one(Static)
+        if problems or banner.display:
+            banner.display = bool(problems)
+            banner.update(problems)
         charts = [partial(run_chart, panel, row, workspace) for panel in shown]
         self.query_one(Plots).show(charts, workspace.options)
 
     async def swap_panel(self) -> None:
         """Ask which panel and what to show there. It holds for every run of this agent."""
-        if not (records := self.records()) or not (record := records[0]).config:
+        if not (followed_data := self.followed_data()) or not (data := followed_data[0]).config:
             raise InputError("Select a run whose panels to change.")
         places = {
             f"{number} {panel.title}": place
-            for number, (place, panel) in enumerate(self._panels(record).items(), 1)
+            for number, (place, panel) in enumerate(self._panels(data).items(), 1)
         }
-        if not (
-            picked := await self.app.push_screen_wait(
-                Picker("Swap which panel?", [*places, _RESET])
-            )
-        ):
+        ask = self.app.push_screen_wait
+        if not (picked := await ask(Picker("Swap which panel?", [*places, _RESET]))):
             return
-        preferences, agent = self.workspace.preferences, record.config.agent.name
+        preferences, agent = self.workspace.preferences, data.config.agent.name
         if picked == _RESET:
             preferences.panels.pop(agent, None)
         else:
-            choices = [*_defaults(record), *in_order(record.curves)]
-            if not (
-                choice := await self.app.push_screen_wait(Picker("Show in its place", choices))
-            ):
+            choices = [*_defaults(data), *in_order(data.curves)]
+            if not (choice := await ask(Picker("Show in its place", choices))):
                 return
             preferences.panels.setdefault(agent, {})[places[picked]] = choice
         self.post_message(self.Changed())
         preferences.save("panels")
 
-    def _panels(self, record: Record) -> dict[str, Panel]:
+    def _panels(self, data: RunData) -> dict[str, Panel]:
         """By the title of the default that each stands in for."""
-        defaults, agent = _defaults(record), record.config.agent.name if record.config else ""
+        defaults, agent = _defaults(data), data.config.agent.name if data.config else ""
         swaps = self.workspace.preferences.panels.get(agent, {})
         named = {_SUCCESS_PANEL.title: _SUCCESS_PANEL} | defaults
         choices = {place: swaps.get(place, place) for place in defaults}
         return {place: named.get(x) or Panel(x, (Series(x, ""),)) for place, x in choices.items()}
 
-    def _trouble(self, row: Row, config_error: str) -> Text:
-        lines = [Text(printable(config_error), RED)] * bool(config_error)
+    def _problems(self, row: Row, config_error: str) -> Text:
+        lines = [Text(printable(config_error), RED)] if config_error else []
         if row.broken:
-            cause = printable(f"{row.status.state.capitalize()}: {why_broken(row)}")
+            error_message = printable(f"{row.status.state.capitalize()}: {failure_reason(row)}")
             tail = [plain(line, MUTED) for line in log_tail(row.run, _LOG_LINES)]
             for line in tail:
                 line.truncate(max(1, self.screen.size.width - 4), overflow="ellipsis")
-            lines = [Text(cause, RED), *tail]
-        return Text("\n").join([*lines, *(plain(text, YELLOW) for text in cautions(row))])
+            lines = [Text(error_message, RED), *tail]
+        return Text("\n").join([*lines, *(plain(text, YELLOW) for text in run_warnings(row))])
 
 
-def _defaults(record: Record) -> dict[str, Panel]:
+def _defaults(data: RunData) -> dict[str, Panel]:
     """The agent's panels by title, and the success rate if the task reports one."""
-    shown = list(record.config.agent.PANELS if record.config else [RETURN_PANEL])
+    shown = list(data.config.agent.PANELS if data.config else [RETURN_PANEL])
     drawn = {series.tag for panel in shown for series in panel.series}
-    if SUCCESS not in drawn and any(x.tag in record.curves for x in _SUCCESS_PANEL.series):
+    if SUCCESS not in drawn and any(x.tag in data.curves for x in _SUCCESS_PANEL.series):
         shown.insert(1, _SUCCESS_PANEL)
     return {panel.title: panel for panel in shown}

@@ -7,8 +7,8 @@ from textual.message import Message
 from textual.widget import Widget
 
 from ..plots.plot import Plots
-from ..runs.record import Record
-from ..runs.watcher import Row
+from ..runs.row import Row
+from ..runs.run_data import RunData
 from ..text import hint, plain
 from ..theme import MUTED, YELLOW
 from ..workspace import Workspace
@@ -29,11 +29,11 @@ class View(Widget):
         self._shown: object = None
 
     def followed(self) -> list[Row]:
-        """The runs whose records are to be kept up to date for `show`."""
+        """The runs whose data is to be kept up to date for `show`."""
         return [self.workspace.selected] if self.NEEDS_RUN and self.workspace.selected else []
 
-    def records(self) -> list[Record]:
-        return [self.workspace.record(row.run) for row in self.followed()]
+    def followed_data(self) -> list[RunData]:
+        return [self.workspace.run_data(row.run) for row in self.followed()]
 
     def show(self) -> None:
         """Called every second while the view is open, and whenever the user changes something."""
@@ -62,7 +62,7 @@ class View(Widget):
         return []
 
     def reading_note(self) -> Text:
-        shares = [record.share_read for record in self.records()] if self.NEEDS_CURVES else []
+        shares = [data.share_read for data in self.followed_data()] if self.NEEDS_CURVES else []
         if not shares or min(shares) == 1:
             return Text()
         return Text(f"  reading {sum(shares) / len(shares):.0%}", YELLOW)
@@ -76,21 +76,21 @@ class PlotView(View):
         start, end = options.window
         cursor = options.position(options.cursor or 0)
         pages = [
-            switch("[]", "page", True, f"{plots.page + 1}/{plots.pages}")
+            toggle_hint("[]", "page", True, f"{plots.page + 1}/{plots.pages}")
             for plots in self.query(Plots)
             if plots.pages > 1
         ]
         return [
             *pages,
-            switch(",.", "cursor", options.cursor is not None, cursor),
-            switch("s", "smooth", options.smoothing != "off", options.smoothing),
-            switch("l", "log", options.log),
-            switch("t", "time", options.by_time),
-            switch("+-", "zoom", options.zoomed, f"{1 / (end - start):.0f}x"),
+            toggle_hint(",.", "cursor", options.cursor is not None, cursor),
+            toggle_hint("s", "smooth", options.smoothing != "off", options.smoothing),
+            toggle_hint("l", "log", options.log),
+            toggle_hint("t", "time", options.by_time),
+            toggle_hint("+-", "zoom", options.zoomed, f"{1 / (end - start):.0f}x"),
         ]
 
 
-def switch(key: str, name: str, on: bool, setting: str = "on") -> Text:
+def toggle_hint(key: str, name: str, on: bool, setting: str = "on") -> Text:
     if not on:
         return hint(key, name)
     return Text.assemble((key, "bold"), f" {name} {setting}".rstrip(), style=YELLOW)

@@ -8,7 +8,7 @@ from ...errors import InputError
 from ...runs.evaluations import SavedEvaluation, evaluations_path, read_evaluations
 from ...runs.folder import CONFIG, Run
 from ...runs.metrics import Curve, MetricsReader
-from .watcher import Stamp, stamp
+from .stamps import Stamp, stamp
 
 if TYPE_CHECKING:
     from ...analysis.grouping import Experiment
@@ -18,7 +18,7 @@ _MAX_POINTS = 20_000
 _SLICE_BYTES = 32_000  # a few milliseconds' work, so that keys never wait for a long file
 
 
-class Record:
+class RunData:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.experiment: Experiment | None = None
@@ -59,7 +59,7 @@ class Record:
             except InputError as error:
                 self.experiment, self.config_error = None, str(error)
 
-    def read_on(self) -> bool:
+    def read_more(self) -> bool:
         """Read a little more, and say whether more remains."""
         before = stamp(self.run.metrics_path)
         self._metrics.poll(_SLICE_BYTES)

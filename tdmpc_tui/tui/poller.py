@@ -1,4 +1,4 @@
-"""The app's pulse: it scans the runs, reads the metrics in view, and samples the machine."""
+"""Background work: scanning the runs, reading the metrics in view, and sampling the load."""
 
 import asyncio
 import itertools
@@ -15,13 +15,13 @@ from .runs.watcher import Watcher
 from .views.view import View
 from .workspace import Workspace
 
-SCAN_SECONDS = 1.0
+_SCAN_SECONDS = 1.0
 _SCANS_PER_LOAD, _SCANS_PER_REVIVAL = 2, 10
 _PAINT_SECONDS = 0.03  # what a key needs to show its effect
 _SECONDS_BETWEEN_PREVIEWS = 0.7
 
 
-class Follower:
+class Poller:
     def __init__(
         self,
         screen: Screen,
@@ -39,10 +39,10 @@ class Follower:
         """The first scan is not left to a thread, so that the first paint has the table."""
         self._workspace.rows = self._watcher.scan()
         self._on_rows(True)
-        self._screen.call_after_refresh(self._screen.run_worker, self._pulse)
+        self._screen.call_after_refresh(self._screen.run_worker, self._poll)
 
-    def make_way(self) -> None:
-        """A key was pressed, and it comes before any long read."""
+    def note_key_press(self) -> None:
+        """Long reads pause for a moment after each key, so that its effect shows first."""
         self._last_key = time.monotonic()
 
     async def scan(self, search: bool = False) -> None:
@@ -51,28 +51,28 @@ class Follower:
             rows = await asyncio.to_thread(self._watcher.scan, search)
         before, workspace.rows = workspace.rows, rows
         if rows is not before:
-            workspace.marks = workspace.marks and workspace.marks & rows.keys()
+            workspace.marks = {run for run in workspace.marks if run in rows}
             announce_changes(self._screen.app, workspace, before)
         self._on_rows(rows is not before)
 
-    def read(self, view: View, afresh: bool) -> None:
-        """Bring the view's records up to date. `afresh` drops a read that is under way."""
-        if self._reading and not self._reading.is_finished and not afresh:
+    def read(self, view: View, restart: bool) -> None:
+        """Bring the view's data up to date. `restart` cancels a read that is under way."""
+        if self._reading and not self._reading.is_finished and not restart:
             return
         if self._reading:
             self._reading.cancel()
-        self._reading = self._screen.run_worker(partial(self._read, view, afresh))
+        self._reading = self._screen.run_worker(partial(self._read, view, restart))
 
-    async def _read(self, view: View, afresh: bool) -> None:
-        if afresh:  # the cursor moves first, and a run that is scrolled past is never loaded
+    async def _read(self, view: View, restart: bool) -> None:
+        if restart:  # the cursor moves first, and a run that is scrolled past is never loaded
             await asyncio.sleep(_PAINT_SECONDS)
         preview = time.monotonic() + _SECONDS_BETWEEN_PREVIEWS / 4
-        stale = [record for record in view.records() if not record.is_current()]
-        for number, record in enumerate(stale):
+        stale = [data for data in view.followed_data() if not data.is_current()]
+        for number, data in enumerate(stale):
             if number:
                 await self._pause()
-            record.read_config()
-            while view.NEEDS_CURVES and record.read_on():
+            data.read_config()
+            while view.NEEDS_CURVES and data.read_more():
                 await self._pause()
                 if time.monotonic() > preview:
                     self._on_read()
@@ -84,14 +84,14 @@ class Follower:
         while time.monotonic() - self._last_key < 2 * _PAINT_SECONDS:
             await asyncio.sleep(_PAINT_SECONDS)
 
-    async def _pulse(self) -> None:
+    async def _poll(self) -> None:
         machine = self._workspace.machine
-        for beat in itertools.count():
-            await asyncio.sleep(SCAN_SECONDS)
-            if beat % _SCANS_PER_LOAD == 0:
+        for tick in itertools.count():
+            await asyncio.sleep(_SCAN_SECONDS)
+            if tick % _SCANS_PER_LOAD == 0:
                 machine.readings.append(await asyncio.to_thread(machine.read))
             await self.scan()
-            if beat % _SCANS_PER_REVIVAL == 0:
+            if tick % _SCANS_PER_REVIVAL == 0:
                 rows = self._workspace.rows
                 if queued := [run for run, row in rows.items() if row.status.state == "queued"]:
                     await asyncio.to_thread(_revive, queued)

@@ -15,13 +15,13 @@ from ..text import plain, shortened
 from ..theme import MUTED, YELLOW
 
 if TYPE_CHECKING:
-    from .comparison import Comparison, Standing
+    from .comparison import Comparison, RankedGroup
 
 _NAME_SHARE, _TASK_SHARE = 0.4, 0.22
 _GAP = "  "
 
 
-class Standings(Lines, can_focus=True):
+class CompareTable(Lines, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "shift(-1)", show=False),
         Binding("down", "shift(1)", show=False),
@@ -31,14 +31,14 @@ class Standings(Lines, can_focus=True):
 
     def __init__(self) -> None:
         super().__init__()
-        self._rows: list[Standing | str] = []  # a note follows the row that it is about
+        self._rows: list[RankedGroup | str] = []  # a note follows the row that it is about
         self._several_tasks, self._top = False, 0
 
     def show(self, comparison: Comparison) -> None:
         self._several_tasks = len(comparison.tasks) > 1
         self._rows = []
-        for standing in chain.from_iterable(comparison.tasks.values()):
-            self._rows += [standing, *standing.group.notes]
+        for entry in chain.from_iterable(comparison.tasks.values()):
+            self._rows += [entry, *entry.group.notes]
         self.styles.height = len(self._rows) + 1 if self._rows else 0
         self.redraw()
 
@@ -53,7 +53,9 @@ class Standings(Lines, can_focus=True):
         self.action_shift(-1)
 
     def draw(self, width: int, height: int) -> list[Text]:
-        room = height - 1 - (len(self._rows) >= height)
+        room = height - 1  # under the header
+        if len(self._rows) > room:
+            room -= 1  # for the line that says how to scroll
         self._top = max(0, min(self._top, len(self._rows) - room))
         rows = self._rows[self._top : self._top + room]
         cells = {id(row): self._cells(row) for row in rows if not isinstance(row, str)}
@@ -82,10 +84,11 @@ class Standings(Lines, can_focus=True):
             line.truncate(width, overflow="ellipsis")
         return lines
 
-    def _cells(self, row: Standing) -> dict[str, str]:
-        group, several = row.group, self._several_tasks
-        names = {"Name": group.method if several else group.name, "Task": group.full_task * several}
-        cells = names | row.figures | {"Differs in": row.settings}
+    def _cells(self, row: RankedGroup) -> dict[str, str]:
+        names = {"Name": row.group.name, "Task": ""}
+        if self._several_tasks:
+            names = {"Name": row.group.method, "Task": row.group.full_task}
+        cells = names | row.cells | {"Differs in": row.settings}
         return {title: plain(cell).plain for title, cell in cells.items()}
 
 

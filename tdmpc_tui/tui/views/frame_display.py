@@ -1,7 +1,6 @@
-"""Watch's screen: the picture, and beside it what the agent has in mind."""
+"""What Watch draws: the picture, and beside it the agent's predictions and its next action."""
 
 import base64
-from typing import Any
 
 import numpy as np
 from rich.text import Text
@@ -11,67 +10,67 @@ from ...formatting import printable
 from ..lines import Lines
 from ..plots.chart import Chart, Line, PlotOptions
 from ..plots.drawing import Drawing
-from ..text import counted, figure, plain
+from ..text import counted, format_number, plain
 from ..theme import MUTED, SERIES_COLOURS
-from .actions import Reading, action_lines, history_chart, plan_chart
+from .decision import Reading, action_lines, history_chart, plan_chart
 from .picture import picture
+from .player import Frame
 
-Frame = dict[str, Any]  # a reply of `tdmpc frames`
-
-_LEAST_PLOT, _LEAST_ACTIONS = 28, 22  # cells across
+_MIN_PLOT_WIDTH, _MIN_ACTIONS_WIDTH = 28, 22  # cells across
+_MIN_WIDTH_FOR_PLOTS = 76
 _PICTURE_SHARE, _SHARE_ALONE = 0.4, 0.75  # of the width, with plots and without
 _MAX_ROWS = 45
-_LEAST_ROWS = 8  # of a plot under the actions
-_MOST_ACTUATORS = 3  # whose past is plotted
-_KEPT = 2000  # decisions
+_MIN_PLOT_ROWS = 8  # of a plot under the actions
+_MAX_ACTUATORS = 3  # whose past is plotted
+_DECISIONS_KEPT = 2000  # for the plots
 
 
-class Stage(Lines):
+class FrameDisplay(Lines):
     def __init__(self) -> None:
         super().__init__()
         self.sources: tuple[str, ...] = ()
         self.has_goals = False  # then there is no reward, and a return is 1 for a success
         self.is_game = False
-        self.frame: Frame | None = None
+        self._frame: Frame | None = None
         self._message = Text()
         self._past: list[Reading] = []  # of this episode
 
-    def say(self, message: str, colour: str = MUTED) -> None:
-        self.frame, self._message = None, Text(printable(message), colour)
+    def show_message(self, message: str, colour: str = MUTED) -> None:
+        self._frame, self._message = None, Text(printable(message), colour)
         self.redraw()
 
-    def play(self, frame: Frame) -> None:
-        self._past = [*self._past, *frame["done"]][-_KEPT:] if frame["env_step"] else []
-        self.frame = frame
+    def show_frame(self, frame: Frame) -> None:
+        self._past = [*self._past, *frame["done"]][-_DECISIONS_KEPT:] if frame["env_step"] else []
+        self._frame = frame
         self.redraw()
 
     def draw(self, width: int, height: int) -> list[Text] | list[Strip]:
-        if self.frame is None:
+        if self._frame is None:
             wrapped = self._message.wrap(self.app.console, width, justify="center")
             return [*[Text()] * ((height - len(wrapped)) // 2), *wrapped]
-        frame, rows = self.frame, height - 1
+        frame, rows = self._frame, height - 1
         readings = [*self._past, *filter(None, [frame["next"]])]
-        charts = [] if self.has_goals else self._charts(readings)
-        charts *= width >= 2 * _LEAST_PLOT + _LEAST_ACTIONS - 2
-        beside = (_LEAST_PLOT * bool(charts) + _LEAST_ACTIONS) * (width >= 2 * _LEAST_ACTIONS)
-        left = (
-            width
-            if not beside
-            else min(width - beside, round(width * (_PICTURE_SHARE if charts else _SHARE_ALONE)))
-        )
+        has_charts = not self.has_goals and width >= _MIN_WIDTH_FOR_PLOTS
+        charts = self._charts(readings) if has_charts else []
+        has_actions = width >= 2 * _MIN_ACTIONS_WIDTH
+        left = width
+        if charts:
+            left = min(width - _MIN_PLOT_WIDTH - _MIN_ACTIONS_WIDTH, round(width * _PICTURE_SHARE))
+        elif has_actions:
+            left = min(width - _MIN_ACTIONS_WIDTH, round(width * _SHARE_ALONE))
         columns = [self._pictures(frame, left, rows)]
         rest = width - columns[0][0].cell_length - 1
         if charts:
-            wide = min(rest - _LEAST_ACTIONS, round(rest * 0.6))
+            wide = min(rest - _MIN_ACTIONS_WIDTH, round(rest * 0.6))
             columns.append(_stacked(charts, wide, rows))
             rest -= wide
-        if beside and readings:
-            columns.append(self._choice(readings, rest, rows))
+        if has_actions and readings:
+            columns.append(self._decision(readings, rest, rows))
         columns.insert(1, [Strip.blank(1)] * rows)
         body = [Strip.join(line) for line in zip(*(_filled(x, rows) for x in columns), strict=True)]
-        return [self.fitted(self._facts(frame), width), *body]
+        return [self.fitted(self._status_line(frame), width), *body]
 
-    def _facts(self, frame: Frame) -> Text:
+    def _status_line(self, frame: Frame) -> Text:
         returns = frame["returns"]
         facts = {
             "checkpoint": f"{frame['checkpoint']:,}",
@@ -81,15 +80,15 @@ class Stage(Lines):
         if self.has_goals:
             facts["reached"] = f"{sum(returns):.0f} of {counted(len(returns), 'goal')}"
         else:
-            facts["earned"] = f"{figure(sum(x['reward'] for x in self._past)):5}"
-            facts["last return"] = figure(returns[-1] if returns else None)
+            facts["earned"] = f"{format_number(sum(x['reward'] for x in self._past)):5}"
+            facts["last return"] = format_number(returns[-1] if returns else None)
         return Text("  ").join(Text.assemble((f"{k} ", MUTED), x) for k, x in facts.items())
 
     def _pictures(self, frame: Frame, width: int, height: int) -> list[Strip]:
         """The scene, and beside it what the model imagines, at one height."""
         images = list(filter(None, (frame["scene"], frame["imagined"])))
         aspects = [2 * x["size"][0] / x["size"][1] for x in images]  # a cell is 1 by 2
-        names = ["now", "goal"] * self.has_goals
+        names = ["now", "goal"] if self.has_goals else []
         names += [f"imagined, {frame['next']['depth']} ahead"] if frame["imagined"] else []
         rows = max(1, min(height - self.has_goals, _MAX_ROWS, int(width / sum(aspects))))
         drawn = [
@@ -114,24 +113,24 @@ class Stage(Lines):
         values = _lines(offers, names or {"": "value"}, self.sources)
         limits = (-1, 1) if self.is_game else None
         charts = [Chart("Reward", rewards, limits=limits, when_empty="None yet.")]
-        return charts + [Chart("Q" if names else "Value", values, limits=limits)] * bool(values)
+        if values:
+            charts.append(Chart("Q" if names else "Value", values, limits=limits))
+        return charts
 
-    def _choice(self, readings: list[Reading], width: int, height: int) -> list[Strip]:
-        lines = self._choosers(readings, width - 1)
+    def _decision(self, readings: list[Reading], width: int, height: int) -> list[Strip]:
+        lines = self._source_lines(readings, width - 1)
         lines += action_lines(readings[-1], width - 1, height - len(lines))
         strips = [self.fitted(Text(" ") + line, width) for line in lines[:height]]
         charts = [plan_chart(readings[-1])] if "plan" in readings[-1] else []
-        if np.size(readings[-1]["action"]) <= _MOST_ACTUATORS and not readings[-1]["move"]:
+        if np.size(readings[-1]["action"]) <= _MAX_ACTUATORS and not readings[-1]["move"]:
             charts.append(history_chart(readings))
-        charts = charts[: (height - len(strips)) // _LEAST_ROWS]
+        charts = charts[: (height - len(strips)) // _MIN_PLOT_ROWS]
         return strips + _stacked(charts[::-1], width, height - len(strips))
 
-    def _choosers(self, readings: list[Reading], width: int) -> list[Text]:
+    def _source_lines(self, readings: list[Reading], width: int) -> list[Text]:
         """Who chooses now and, where several offer actions, who chose lately and how often."""
-        chosen, colours = (
-            [x["source"] for x in readings],
-            dict(zip(self.sources, SERIES_COLOURS, strict=False)),
-        )
+        chosen = [x["source"] for x in readings]
+        colours = dict(zip(self.sources, SERIES_COLOURS, strict=False))
         if not chosen[-1]:
             return []
         now = plain(f" {chosen[-1]} ", f"bold reverse {colours.get(chosen[-1], '')}")

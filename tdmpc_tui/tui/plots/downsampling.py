@@ -10,7 +10,7 @@ from .chart import LARGEST, Line
 
 
 @dataclass(frozen=True)
-class Trace:
+class Downsampled:
     x: np.ndarray
     y: np.ndarray
     band: tuple[np.ndarray, np.ndarray] | None
@@ -20,14 +20,16 @@ class Trace:
         return np.concatenate([self.y, *(self.band or ())])
 
 
-def trace(line: Line, axis: Axis, span: tuple[float, float], smoothing: float, log: bool) -> Trace:
+def downsample(
+    line: Line, axis: Axis, span: tuple[float, float], smoothing: float, log: bool
+) -> Downsampled:
     """Points that share a column become their mean. Those that cannot be drawn are left out."""
     rows = np.stack([line.x, line.y, *(line.band or ())])  # [x, y and the band's edges; points]
     rows = rows[:, np.isfinite(rows).all(axis=0) & ((line.y > 0) | (not log))]
     rows = rows.clip(-LARGEST, LARGEST)
     low, high = span
     if not rows.size or rows[0, -1] < low or rows[0, 0] > high:
-        return Trace(np.empty(0), np.empty(0), None, np.zeros(0, bool))
+        return Downsampled(np.empty(0), np.empty(0), None, np.zeros(0, bool))
 
     # The nearest point out of view on each side gives the line's slope at the edge.
     start, stop = rows[0].searchsorted(low), rows[0].searchsorted(high, "right")
@@ -51,4 +53,4 @@ def trace(line: Line, axis: Axis, span: tuple[float, float], smoothing: float, l
 
     x = means[0].clip(low, high)
     y, *band = (np.interp(x, means[0], row) for row in means[1:])
-    return Trace(x, y, (band[0], band[1]) if band else None, x == means[0])
+    return Downsampled(x, y, (band[0], band[1]) if band else None, x == means[0])

@@ -7,7 +7,7 @@ from rich.cells import set_cell_size
 from rich.text import Text
 
 from ..plots.chart import Chart, Line
-from ..text import bar, figure, shortened, sparkline
+from ..text import bar, format_number, shortened, sparkline
 from ..theme import BLUE, FAINT, GREEN, MUTED, SERIES_COLOURS
 
 Reading = dict[str, Any]  # a `Reading.summary`
@@ -52,7 +52,7 @@ def history_chart(readings: list[Reading]) -> Chart:
 def _actuators(action: np.ndarray, plan: np.ndarray, width: int) -> list[Text]:
     room = max(len(plan), 4) + 1 if plan.size else 0
     half = max(1, (width - room - 7) // 2)
-    lines = [Text("action".ljust(2 * half + 8) + "plan" * bool(room), MUTED)]
+    lines = [Text("action".ljust(2 * half + 8) + ("plan" if room else ""), MUTED)]
     for index, value in enumerate(action.tolist()):
         colour = SERIES_COLOURS[index % len(SERIES_COLOURS)]
         below, above = (round(np.nan_to_num(np.clip(x, 0, 1)) * half) for x in (-value, value))
@@ -75,19 +75,19 @@ def _moves(reading: Reading, width: int) -> list[Text]:
         return [Text.assemble(("action ", MUTED), shortened(reading["move"], width - 7))]
     low = 0 if visits else min(weights.values())
     span, room = max(weights.values()) - low or 1, max(1, width - _LONGEST_NAME - 11)
-    header = f"{'action':{_LONGEST_NAME}}{'visits' * bool(visits):>{room + 4}}{'Q':>7}"
-    lines = [Text(header, MUTED)]
+    visits_title = "visits" if visits else ""
+    lines = [Text(f"{'action':{_LONGEST_NAME}}{visits_title:>{room + 4}}{'Q':>7}", MUTED)]
     for name in sorted(weights, key=lambda x: -visits[x]) if visits else weights:
         chosen, value = name == reading["move"], values.get(name)
-        label = set_cell_size("▶" * chosen + shortened(name, _LONGEST_NAME - 2), _LONGEST_NAME)
+        marker, style, colour = ("▶", "bold", GREEN) if chosen else ("", "", BLUE)
+        label = set_cell_size(marker + shortened(name, _LONGEST_NAME - 2), _LONGEST_NAME)
+        q = f"{value:.2f}" if value is not None and abs(value) < 10 else format_number(value)
         lines.append(
             Text.assemble(
-                (label, "bold" * chosen),
-                bar((weights[name] - low) / span, room, GREEN if chosen else BLUE),
+                (label, style),
+                bar((weights[name] - low) / span, room, colour),
                 f"{visits[name]:4.0f}" if visits else " " * 4,
-                (f"{value:.2f}" if value is not None and abs(value) < 10 else figure(value)).rjust(
-                    7
-                ),
+                q.rjust(7),
             )
         )
     return lines
