@@ -51,7 +51,11 @@ async def run_commands(
                 raise RunError(error_message(errors, process.returncode))
             return _contents(output)
     except (OSError, ValueError) as error:
-        raise RunError(f"Cannot start tdmpc: {error}") from None
+        raise start_error(error) from None
+
+
+def start_error(error: Exception) -> RunError:
+    return RunError(f"Cannot start tdmpc: {error}")
 
 
 def error_message(errors: IO[bytes], code: int) -> str:

@@ -34,13 +34,18 @@ class FrameDisplay(Lines):
         self._frame: Frame | None = None
         self._message = Text()
         self._past: list[Reading] = []  # of this episode
+        self._earned = 0.0  # over the whole episode, which may be longer than `_past`
 
     def show_message(self, message: str, colour: str = MUTED) -> None:
         self._frame, self._message = None, Text(printable(message), colour)
         self.redraw()
 
     def show_frame(self, frame: Frame) -> None:
-        self._past = [*self._past, *frame["done"]][-_DECISIONS_KEPT:] if frame["env_step"] else []
+        if frame["env_step"]:
+            self._past = [*self._past, *frame["done"]][-_DECISIONS_KEPT:]
+            self._earned += sum(reading["reward"] for reading in frame["done"])
+        else:
+            self._past, self._earned = [], 0.0
         self._frame = frame
         self.redraw()
 
@@ -80,7 +85,7 @@ class FrameDisplay(Lines):
         if self.has_goals:
             facts["reached"] = f"{sum(returns):.0f} of {counted(len(returns), 'goal')}"
         else:
-            facts["earned"] = f"{format_number(sum(x['reward'] for x in self._past)):5}"
+            facts["earned"] = f"{format_number(self._earned):5}"
             facts["last return"] = format_number(returns[-1] if returns else None)
         return Text("  ").join(Text.assemble((f"{k} ", MUTED), x) for k, x in facts.items())
 

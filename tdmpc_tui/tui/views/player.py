@@ -10,7 +10,7 @@ from typing import Any
 
 from ...errors import RunError
 from ...runs.folder import Run
-from ..commands import TDMPC, detached_options, error_message
+from ..commands import TDMPC, detached_options, error_message, start_error
 
 _EPISODES = 100
 _LONGEST_REPLY = 1 << 24
@@ -25,13 +25,16 @@ async def open_player(run: Run, size: str, runs_folder: Path) -> AsyncIterator[P
     options = detached_options(runs_folder)
     options["stdin"] = asyncio.subprocess.PIPE
     with tempfile.TemporaryFile() as errors:
-        process = await asyncio.create_subprocess_exec(
-            *(*TDMPC, "frames", str(run.path), "--size", size, "--episodes", str(_EPISODES)),
-            stdout=asyncio.subprocess.PIPE,
-            stderr=errors,
-            limit=_LONGEST_REPLY,
-            **options,
-        )
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *(*TDMPC, "frames", str(run.path), "--size", size, "--episodes", str(_EPISODES)),
+                stdout=asyncio.subprocess.PIPE,
+                stderr=errors,
+                limit=_LONGEST_REPLY,
+                **options,
+            )
+        except OSError as error:  # as at a login node's limit on processes
+            raise start_error(error) from None
 
         async def play(decisions: int) -> Frame | None:
             assert process.stdin
