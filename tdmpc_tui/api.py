@@ -33,7 +33,7 @@ PathLike = str | os.PathLike[str]
 Task = str | Callable[..., Any] | None  # a name, or a function that makes an environment
 Overrides = Mapping[str, Any] | None
 
-MAX_SIDE = 4096
+_MAX_SIDE = 4096
 
 
 @contextlib.contextmanager
@@ -62,7 +62,7 @@ def train(
     callbacks: Iterable[Callback] = (),
 ) -> Run:
     """Train as `tdmpc train` does. `overrides` maps dotted keys to values, as `--set` does."""
-    started, callbacks = time.monotonic(), _checked(callbacks)
+    started, callbacks = time.monotonic(), _checked_callbacks(callbacks)
     named = {"steps": steps, "seed": seed, "device": device, "threads": threads}
     source = None if preset is None else os.fspath(preset)
     config = resolve(source, named_overrides(overrides, task=name_task(task), **named))
@@ -92,7 +92,7 @@ def resume(
     if task is not None:
         _supply_function(start.run, task)
     with _passing_on_signals():
-        run_training(start, callbacks=_checked(callbacks))
+        run_training(start, callbacks=_checked_callbacks(callbacks))
     return start.run
 
 
@@ -106,7 +106,7 @@ def load(
     device: str | None = None,
     overrides: Overrides = None,
 ) -> TrainedPolicy:
-    """A run's policy: `policy.reset()`, then `action = policy(observation)`.
+    """Return a run's policy. Call `policy.reset()`, then `action = policy(observation)`.
 
     TD-MPC's also has its model's `encode`, `predict`, `value` and `plan`.
     """
@@ -132,7 +132,7 @@ def evaluate(
     device: str | None = None,
     overrides: Overrides = None,
 ) -> Evaluation:
-    """Score a checkpoint. By default that repeats the logged score, but for `best`."""
+    """Score a checkpoint. By default that repeats the logged score, except for `best`."""
     named = {"episodes": episodes, "policy": policy, "opponent": opponent, "device": device}
     evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, task=task, **named)
     with contextlib.closing(evaluator):
@@ -162,12 +162,11 @@ def render(
     With `overlay`, the plots of `inspect` run beside the scene.
     """
     size = size or ((1280, 720) if overlay else (640, 480))
-    run, path = find_run(run), None if output is None else full_path(output)
-    if path is not None and (path.suffix.lower() != ".mp4" or path.is_dir()):
-        raise InputError(f"{path} cannot be the video: name a file that ends in .mp4.")
-    if not all(16 <= side <= MAX_SIDE and side % 2 == 0 for side in size):
+    run = find_run(run)
+    path = None if output is None else _output_path(output, "video", ".mp4")
+    if not all(16 <= side <= _MAX_SIDE and side % 2 == 0 for side in size):
         raise InputError(
-            f"Cannot render {size[0]}x{size[1]}: H.264 needs even sides, from 16 to {MAX_SIDE}."
+            f"Cannot render {size[0]}x{size[1]}: H.264 needs even sides, from 16 to {_MAX_SIDE}."
         )
     if overlay and (size[0] < 480 or size[1] < 270):
         raise InputError(f"{size[0]}x{size[1]} has no room for the overlay, which needs 480x270.")
@@ -203,9 +202,8 @@ def inspect(
     overrides: Overrides = None,
 ) -> Inspection:
     """Draw one episode's predictions beside what happened, by default into `figures/`."""
-    run, path = find_run(run), None if output is None else full_path(output)
-    if path is not None and (path.suffix.lower() not in (".png", ".pdf", ".svg") or path.is_dir()):
-        raise InputError(f"{path} cannot be the figure: name a .png, .pdf or .svg file.")
+    run = find_run(run)
+    path = None if output is None else _output_path(output, "figure", ".png", ".pdf", ".svg")
     named = {"policy": policy, "opponent": opponent, "device": device}
     evaluator, seed = open_evaluator(run, checkpoint, seed, overrides, task=task, **named)
     from .training.inspecting import Inspector
@@ -259,9 +257,7 @@ def export(
     overrides: Overrides = None,
 ) -> Export:
     """Write a policy as ONNX. Returns the file's path, inputs and outputs."""
-    run, path = find_run(run), full_path(output)
-    if path.suffix.lower() != ".onnx" or path.is_dir():
-        raise InputError(f"{path} cannot be the export: name a file that ends in .onnx.")
+    run, path = find_run(run), _output_path(output, "export", ".onnx")
     for module in ("onnxscript", "onnxruntime"):
         import_extra(module, "ONNX files", "export")
     overrides = {**(overrides or {}), "runtime.device": "cpu", "runtime.precision": "fp32"}
@@ -293,6 +289,14 @@ def open_evaluator(
     return evaluator, held_out_seed(own) if was_selected(run, checkpoint) else own
 
 
+def _output_path(output: PathLike, kind: str, *suffixes: str) -> Path:
+    path = full_path(output)
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        endings = " or ".join(suffixes)
+        raise InputError(f"{path} cannot be the {kind}: name a file that ends in {endings}.")
+    return path
+
+
 def _supply_function(run: Run, function: Callable[..., Any]) -> None:
     if not callable(function):
         raise InputError("task cannot change once a run has begun.")
@@ -301,7 +305,7 @@ def _supply_function(run: Run, function: Callable[..., Any]) -> None:
     trust(config, wrappers=False)
 
 
-def _checked(callbacks: Iterable[Callback]) -> list[Callback]:
+def _checked_callbacks(callbacks: Iterable[Callback]) -> list[Callback]:
     listed = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
     for callback in listed:
         if not isinstance(callback, Callback):

@@ -15,7 +15,7 @@ from .errors import InputError
 
 # A card that is only full or taken is still the right one. Its run fails with CUDA's own message,
 # which is better than training for days on the CPU.
-_PASSING_FAULTS = ("out of memory", "busy or unavailable")
+_TRANSIENT_FAULTS = ("out of memory", "busy or unavailable")
 
 
 def resolve_device(name: str) -> torch.device:
@@ -57,7 +57,7 @@ def _gpu_fault(index: int) -> str:
             torch.ones(1, device=f"cuda:{index}").add(1).item()
     except RuntimeError as error:
         cause = str(error).strip().partition("\n")[0]
-        if not any(words in cause for words in _PASSING_FAULTS):
+        if not any(words in cause for words in _TRANSIENT_FAULTS):
             return f"torch {torch.__version__} cannot run on it ({cause})"
     return ""
 

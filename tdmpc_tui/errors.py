@@ -15,7 +15,7 @@ class RunError(RuntimeError):
 
 
 def did_you_mean(name: str, valid: Iterable[str]) -> str:
-    """A sentence naming the nearest valid name, with a leading space, or nothing."""
+    """Return a sentence naming the nearest valid name, with a leading space, or nothing."""
     nearest = difflib.get_close_matches(name[:200], list(valid), n=1)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""
 

@@ -7,7 +7,7 @@ from .config.tasks import GOAL_TASKS
 
 
 def printable(text: str) -> str:
-    """Text with its control codes spelt out, so that none reaches the terminal."""
+    """Return text with its control codes spelt out, so that none reaches the terminal."""
     if text.isprintable():
         return text
     return "".join(
@@ -16,7 +16,7 @@ def printable(text: str) -> str:
 
 
 def duration(seconds: float | None) -> str:
-    """`42s`, `3m05s`, `2h10m` or `3d04h`."""
+    """Return a time such as `42s`, `3m05s`, `2h10m` or `3d04h`."""
     if seconds is None or not math.isfinite(seconds):
         return "-"
     minutes, seconds = divmod(round(seconds), 60)
@@ -30,23 +30,22 @@ def duration(seconds: float | None) -> str:
 
 
 def score(mean: float, std: float) -> str:
-    """Wins and successes are averaged between -1 and 1, which needs another digit."""
-    digits = 2 if abs(mean) <= 1 else 1
+    digits = _digits(mean)
     return f"{mean:.{digits}f} ± {std:.{digits}f}"
 
 
 def outcome(task: str, eval_return: float | None, success_rate: float | None = None) -> str:
-    """The latest evaluation in a few words. A goal task has no reward, and is scored by success."""
+    """Describe an evaluation in a few words. A goal task has no reward, so it shows success."""
     if eval_return is None:
         return ""
     if task in GOAL_TASKS:
         return f"eval success {eval_return:.0%}"
     success = "" if success_rate is None else f", success {success_rate:.0%}"
-    return f"eval return {eval_return:.{2 if abs(eval_return) <= 1 else 1}f}{success}"
+    return f"eval return {eval_return:.{_digits(eval_return)}f}{success}"
 
 
 def headline(task: str, latest: Mapping[str, float]) -> str:
-    """The latest episodes in a few words."""
+    """Describe the latest episodes in a few words."""
     formats = {
         "train/return": "return {:.1f}",
         "train/success_rate": "success {:.0%}",
@@ -56,3 +55,8 @@ def headline(task: str, latest: Mapping[str, float]) -> str:
     if task in GOAL_TASKS:  # which pay no reward
         del formats["train/return"]
     return "  ".join(text.format(latest[tag]) for tag, text in formats.items() if tag in latest)
+
+
+def _digits(score: float) -> int:
+    """Wins and successes are averaged between -1 and 1, which needs another digit."""
+    return 2 if abs(score) <= 1 else 1

@@ -2,14 +2,14 @@
 
 import click
 
-from . import deploy, evaluate, machine, managing, play, report, sweep, training, tune
+from . import evaluate, export, machine, manage, play, presets, report, sweep, train, tune
 from .output import Commands
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="tdmpc-tui")
 def main() -> None:
-    """Train, evaluate and film model-based RL agents.
+    """Train, evaluate and render model-based RL agents.
 
     \b
     Start with:  tdmpc train --preset cartpole-swingup
@@ -17,18 +17,26 @@ def main() -> None:
     """
 
 
+# In the order that `--help` lists them.
 for _command in (
-    *(training.train, training.resume, managing.stop, managing.runs, managing.prune),
-    *(
-        evaluate.evaluate,
-        evaluate.render,
-        evaluate.inspect,
-        evaluate.frames,
-        play.play,
-        sweep.sweep,
-        report.report,
-    ),
-    *(tune.tune, evaluate.trust, machine.presets, machine.doctor, machine.bench),
-    *(evaluate.collect, deploy.export),
+    train.train,
+    train.resume,
+    manage.stop,
+    manage.runs,
+    manage.prune,
+    evaluate.evaluate,
+    evaluate.render,
+    evaluate.inspect,
+    evaluate.frames,
+    play.play,
+    sweep.sweep,
+    report.report,
+    tune.tune,
+    manage.trust,
+    presets.presets,
+    machine.doctor,
+    machine.bench,
+    evaluate.collect,
+    export.export,
 ):
     main.add_command(_command)

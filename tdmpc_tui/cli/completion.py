@@ -8,22 +8,22 @@ from click.shell_completion import CompletionItem
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
 
 
-def offering(names: Callable[[click.Context], Iterable[str]], paths: str = "") -> Completer:
-    """The names that fit what is typed, or else `paths`, which is "file" or "dir"."""
+def completer(names: Callable[[click.Context], Iterable[str]], paths: str = "") -> Completer:
+    """Offer the names that fit what is typed, or else `paths`, which is "file" or "dir"."""
 
     def complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
         fitting = [CompletionItem(name) for name in names(ctx) if name.startswith(typed)]
-        return fitting or [CompletionItem(typed, paths)] * bool(paths)
+        return [CompletionItem(typed, paths)] if paths and not fitting else fitting
 
     return complete
 
 
 def one_of(*words: str) -> Completer:
-    return offering(lambda ctx: words)
+    return completer(lambda ctx: words)
 
 
 def _presets(ctx: click.Context) -> list[str]:
-    from ..config.presets import preset_names
+    from ..config.catalog import preset_names
 
     return preset_names(listed_only=False)
 
@@ -47,7 +47,7 @@ def _runs(ctx: click.Context) -> list[str]:
 
 
 def _settings(ctx: click.Context) -> list[str]:
-    """Those of the agent that the command line has named so far, or else TD-MPC's."""
+    """Return the settings of the agent that the command line names so far, or else TD-MPC's."""
     from ..config.resolve import resolve, setting_names
     from ..errors import InputError
     from ..runs.folder import find_run
@@ -62,7 +62,7 @@ def _settings(ctx: click.Context) -> list[str]:
     return setting_names(config.agent.name)
 
 
-files, folders = offering(lambda ctx: (), "file"), offering(lambda ctx: (), "dir")
-presets, sweeps = offering(_presets, "file"), offering(_sweeps, "file")
-runs, runs_or_files = offering(_runs, "dir"), offering(_runs, "file")
-tasks, settings = offering(_tasks), offering(_settings)
+files, folders = completer(lambda ctx: (), "file"), completer(lambda ctx: (), "dir")
+presets, sweeps = completer(_presets, "file"), completer(_sweeps, "file")
+runs, runs_or_files = completer(_runs, "dir"), completer(_runs, "file")
+tasks, settings = completer(_tasks), completer(_settings)

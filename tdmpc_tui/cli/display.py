@@ -8,18 +8,18 @@ from collections.abc import Iterator
 from ..formatting import duration, headline
 from ..runs.status import Status
 from ..training.progress import eval_summary
-from .output import logging_to, say
+from .output import echo, logging_to
 
 
 @contextlib.contextmanager
-def showing(status: Status, err: bool) -> Iterator[None]:
+def show_progress(status: Status, err: bool) -> Iterator[None]:
     live = (sys.stderr if err else sys.stdout).isatty()
 
     def wanted(line: logging.LogRecord) -> bool:
         return line.levelno == logging.INFO and not (live and hasattr(line, "progress"))
 
     bar = _bar(status, err) if live else contextlib.nullcontext()
-    with logging_to(lambda text: say(text, err), wanted), bar:
+    with logging_to(lambda text: echo(text, err), wanted), bar:
         yield
 
 

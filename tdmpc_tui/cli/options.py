@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-import re
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -8,11 +8,35 @@ import click
 from ..config.tables import parse_overrides
 from . import completion
 
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-def parse_size(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"\s*(\d{1,6})\s*[x\u00d7]\s*(\d{1,6})\s*", text.lower())):
-        raise click.BadParameter(f"{text!r} is not WIDTHxHEIGHT, such as 1280x720.")
-    return int(match[1]), int(match[2])
+
+def combine(*options: Decorator) -> Decorator:
+    """Return one decorator that adds these options, which `--help` lists in this order."""
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def output(metavar: str, help: str, required: bool = False) -> Decorator:
+    """Return `-o`. It names a file if `metavar` has a suffix, and otherwise a folder."""
+    paths = completion.files if "." in metavar else completion.folders
+    return click.option(
+        "-o", "--output", metavar=metavar, required=required, shell_complete=paths, help=help
+    )
+
+
+def policy(help: str) -> Decorator:
+    names = completion.one_of("dual", "mpc", "ddpg")
+    return click.option("--policy", metavar="dual|mpc|ddpg", shell_complete=names, help=help)
+
+
+def runs_dir(help: str) -> Decorator:
+    return click.option("--runs-dir", metavar="DIR", shell_complete=completion.folders, help=help)
 
 
 def _overrides(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> Any:
@@ -26,7 +50,6 @@ targets = click.argument(
 folder = click.argument(
     "folder", metavar="[DIR]", required=False, shell_complete=completion.folders
 )
-preset_name = click.argument("name", required=False, shell_complete=completion.presets)
 preset = click.option(
     "--preset",
     metavar="NAME|FILE.toml",

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from ..errors import InputError, RunError, did_you_mean
+from ..errors import InputError, RunError
 from ..formatting import printable
 
 
@@ -19,15 +19,6 @@ class Commands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
-
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        if (
-            args[0] not in self.commands
-            and not args[0].startswith("-")
-            and not ctx.resilient_parsing
-        ):
-            ctx.fail(f"No such command '{args[0]}'.{did_you_mean(args[0], self.commands)}")
-        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         with reporting_errors():
@@ -40,36 +31,36 @@ def reporting_errors() -> Iterator[None]:
         sys.stdout.reconfigure(errors="backslashreplace")  # as stderr is, for an ASCII locale
     try:
         with logging_to(
-            lambda text: say(text, err=True), lambda line: line.levelno == logging.WARNING
+            lambda text: echo(text, err=True), lambda line: line.levelno == logging.WARNING
         ):
             yield
     except (InputError, RunError) as error:
-        say(f"Error: {error}", err=True)
+        echo(f"Error: {error}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
         sys.exit(130)
 
 
-def say(text: str, err: bool = False) -> None:
+def echo(text: str, err: bool = False) -> None:
     """Print a line. A closed pipe or terminal is no reason to lose a run."""
     with contextlib.suppress(OSError):
-        # Named outright, since a live bar swaps these streams to print above itself.
+        # Not `click.echo`, since a live bar swaps these streams to print above itself.
         print(printable(text), file=sys.stderr if err else sys.stdout, flush=True)
 
 
-def say_json(document: Any) -> None:
-    say(json.dumps(document, indent=2))
+def echo_json(document: Any) -> None:
+    echo(json.dumps(document, indent=2))
 
 
-def say_table(rows: Sequence[Sequence[str]]) -> None:
+def echo_table(rows: Sequence[Sequence[str]]) -> None:
     rows = [[printable(cell).replace("\n", " ") for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+    echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
 
 
-def sparing_stdout(as_json: bool) -> contextlib.AbstractContextManager[Any]:
-    """With --json, whatever an environment prints goes to stderr."""
-    return contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext()
+def stdout_to_stderr(enabled: bool) -> contextlib.AbstractContextManager[Any]:
+    """Keep what an environment prints out of a command's JSON."""
+    return contextlib.redirect_stdout(sys.stderr) if enabled else contextlib.nullcontext()
 
 
 @contextlib.contextmanager

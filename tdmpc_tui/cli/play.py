@@ -6,10 +6,10 @@ import click
 
 from ..errors import InputError
 from . import options
-from .output import say
+from .output import echo
 
 _MOVES_SHOWN, _MOVES_OFFERED = 5, 12
-_BAR = 20
+_BAR_WIDTH = 20
 
 
 @click.command()
@@ -34,27 +34,27 @@ def play(run: str, second: bool, checkpoint: str, overrides: dict[str, Any], dev
     agent, game = TrainedPolicy(evaluator, seed), cast(BoardEnv, evaluator.env).game
     state = game.new_initial_state()
     person = state.current_player() ^ second
-    say(f"You move {'second' if second else 'first'}. Type a move, ? for a list, undo or quit.")
+    echo(f"You move {'second' if second else 'first'}. Type a move, ? for a list, undo or quit.")
     while not state.is_terminal():
         names = move_names(state)
         if state.current_player() != person:
             decision = agent.decide(state)
-            say(_thoughts(decision, names))
+            echo(_describe_decision(decision, names))
             state.apply_action(int(decision.action[0]))
             continue
-        say(f"\n{position_text(state)}\n")
-        if (move := _ask(names, can_undo=state.move_number() >= 2)) == "quit":
+        echo(f"\n{position_text(state)}\n")
+        if (move := _ask_move(names, can_undo=state.move_number() >= 2)) == "quit":
             return
         moves = state.history()[:-2] if move == "undo" else [*state.history(), move]
         state = game.new_initial_state()
         for made in moves:
             state.apply_action(made)
     outcome = state.player_return(person)
-    say(f"\n{position_text(state)}\n")
-    say("You win." if outcome > 0 else "You lose." if outcome < 0 else "It is a draw.")
+    echo(f"\n{position_text(state)}\n")
+    echo("You win." if outcome > 0 else "You lose." if outcome < 0 else "It is a draw.")
 
 
-def _ask(names: dict[int, str], can_undo: bool) -> int | str:
+def _ask_move(names: dict[int, str], can_undo: bool) -> int | str:
     from ..envs.boards.notation import find_move
 
     while True:
@@ -69,24 +69,25 @@ def _ask(names: dict[int, str], can_undo: bool) -> int | str:
         if typed.lower() == "undo":
             if can_undo:
                 return "undo"
-            say("There is no move of yours to take back.")
+            echo("There is no move of yours to take back.")
         elif typed in ("?", ""):
-            say("  ".join(names.values()))
+            echo("  ".join(names.values()))
         else:
             legal = list(names.values())
             shown = "  ".join(legal[:_MOVES_OFFERED])
-            shown += "  ... (? lists them all)" * (len(legal) > _MOVES_OFFERED)
-            say(f"'{typed[:40]}' is not a legal move in this position. You can play: {shown}")
+            if len(legal) > _MOVES_OFFERED:
+                shown += "  ... (? lists them all)"
+            echo(f"'{typed[:40]}' is not a legal move in this position. You can play: {shown}")
 
 
-def _thoughts(decision: Any, names: dict[int, str]) -> str:
+def _describe_decision(decision: Any, names: dict[int, str]) -> str:
     lines = [f"\nThe agent plays {names[decision.action[0]]}."]
     if "visits" in decision.extras:
         visits, q, value = (decision.extras[name][0] for name in ("visits", "q", "value"))
         lines[0] += f" It values its position at {value:+.2f}, where +1 is a win."
         tried = sorted((move for move in names if visits[move]), key=lambda m: (-visits[m], -q[m]))
         for move in tried[:_MOVES_SHOWN]:
-            bar = "#" * round(_BAR * visits[move] / visits.sum())
+            bar = "#" * round(_BAR_WIDTH * visits[move] / visits.sum())
             lines.append(
                 f"  {names[move]:>8} {visits[move]:5.0f} visits  value {q[move]:+.2f}  {bar}"
             )

@@ -9,7 +9,7 @@ import click
 
 from ..errors import InputError
 from . import completion, options
-from .output import say, say_json, say_table
+from .output import echo, echo_json, echo_table
 
 _INCHES = {"": 1.0, "in": 1.0, "cm": 1 / 2.54, "mm": 1 / 25.4, "pt": 1 / 72.27}
 _NUMBER = r"\s*([+-]?(?:\d{1,30}\.?\d*|\.\d+)(?:e[+-]?\d\d?)?)\s*"
@@ -77,13 +77,7 @@ def _step(ctx: click.Context, param: click.Parameter, text: str | None) -> int |
     shell_complete=completion.tasks,
     help="Take files that name no task, and variants of this task, to be this task.",
 )
-@click.option(
-    "-o",
-    "--output",
-    metavar="FOLDER",
-    shell_complete=completion.folders,
-    help="By default a new report/, report-2/, ...",
-)
+@options.output("FOLDER", "By default a new report/, report-2/, ...")
 @click.option("--metric", default="eval/return", show_default=True, help="Any logged metric.")
 @click.option("--threshold", type=float, help="For steps to a threshold. 800 on the Control Suite.")
 @click.option("--at", metavar="STEP", callback=_step, help="Score and draw up to this env step.")
@@ -141,7 +135,7 @@ def report(
     result = Report(gather(sources, baselines, metric, task), metric, threshold, at_end, at, ranges)
     result.write(folder, Style(**style))
     if as_json:
-        say_json(
+        echo_json(
             {
                 "folder": str(folder),
                 "groups": [*map(asdict, result.summaries)],
@@ -151,9 +145,9 @@ def report(
             }
         )
         for note in result.notes():
-            say(note, err=True)
+            echo(note, err=True)
         return
     for table in result.tables():
-        say_table(table)
-        say("")
-    say("\n".join([*result.notes(), INTERVALS, f"Wrote {folder}"]))
+        echo_table(table)
+        echo("")
+    echo("\n".join([*result.notes(), INTERVALS, f"Wrote {folder}"]))

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..errors import InputError
+from .options import combine
 
 if TYPE_CHECKING:
     from ..runs.scheduler import Scheduler
@@ -22,14 +22,14 @@ def _gpus(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple
     return None if text is None else tuple(dict.fromkeys(map(int, re.findall(r"\d+", text))))
 
 
-_QUEUE_OPTIONS = (
+queue_options = combine(
     click.option("--jobs", type=_COUNT, metavar="N", help="At most this many runs at once."),
     click.option("--gpus", metavar="0,2", callback=_gpus, help="Use only these GPUs."),
     click.option(
         "--runs-per-gpu", type=_COUNT, metavar="N", help="By default 4, or 2 from pixels."
     ),
 )
-_SLURM_OPTIONS = (
+slurm_options = combine(
     click.option("--slurm", is_flag=True, help="Submit the runs to Slurm."),
     click.option("--partition", help="With --slurm."),
     click.option("--account", help="With --slurm."),
@@ -39,21 +39,6 @@ _SLURM_OPTIONS = (
 )
 
 
-def slurm_options[Command: Callable[..., Any]](command: Command) -> Command:
-    """Give a command `--slurm` and what goes with it, which `scheduler` takes."""
-    for option in reversed(_SLURM_OPTIONS):
-        command = option(command)
-    return command
-
-
-def options[Command: Callable[..., Any]](command: Command) -> Command:
-    """Give a command every option that `scheduler` takes."""
-    command = slurm_options(command)
-    for option in reversed(_QUEUE_OPTIONS):
-        command = option(command)
-    return command
-
-
 def scheduler(
     slurm: bool,
     jobs: int | None = None,
@@ -61,6 +46,7 @@ def scheduler(
     runs_per_gpu: int | None = None,
     **cluster: Any,
 ) -> Scheduler:
+    """Return the scheduler that the options above describe."""
     from ..runs.resources import Limits
     from ..runs.scheduler import Scheduler
     from ..runs.slurm import Request

@@ -11,7 +11,7 @@ import click
 
 from ..errors import RunError
 from . import completion, options, scheduling
-from .output import say, say_table
+from .output import echo, echo_table
 
 if TYPE_CHECKING:
     from ..runs.folder import Run
@@ -38,13 +38,9 @@ if TYPE_CHECKING:
     help="Try each of these values.",
 )
 @options.steps
-@click.option(
-    "--runs-dir",
-    metavar="DIR",
-    shell_complete=completion.folders,
-    help="Where the runs go. By default the runs folder.",
-)
-@scheduling.options
+@options.runs_dir("Where the runs go. By default the runs folder.")
+@scheduling.queue_options
+@scheduling.slurm_options
 @click.option("--wait", is_flag=True, help="Return when all have ended: with 1 unless all finish.")
 @click.option("--dry-run", is_flag=True, help="List what would be done, and do nothing.")
 def sweep(
@@ -67,7 +63,7 @@ def sweep(
     from ..runs.create import chosen_folder
     from ..runs.folder import runs_folder
     from ..runs.queue import revive
-    from ..runs.sweep import prepare, survey
+    from ..runs.sweep import plan_runs, prepare
     from ..training.starting import sized, vet
 
     scheduler = scheduling.scheduler(**where)
@@ -75,45 +71,45 @@ def sweep(
     points = written.with_options(presets, seeds, steps, sets, tasks).points()
     points = [point._replace(config=sized(point.config)) for point in points]
     folder = chosen_folder(None, runs_dir) or runs_folder()
-    members = survey(points, folder)
+    members = plan_runs(points, folder)
     scheduler.check([point.config for point in points])
     if configs := [member.config for member in members if member.due]:
         vet(configs, here=scheduler.request is None)
     if dry_run:
         rows = [[m.run.name, m.action, f"{m.config.steps:,}", m.config.group] for m in members]
-        say_table([["RUN", "ACTION", "ENV STEPS", "ARM"], *rows])
+        echo_table([["RUN", "ACTION", "ENV STEPS", "ARM"], *rows])
         return
     scheduler.require_available()
     if queued := [member.run for member in members if member.action == "queued"]:
         revive(queued)
-        members = survey(points, folder)
+        members = plan_runs(points, folder)
 
     due = prepare(members)
     tally = Counter(f"{'to' if member.due else 'already'} {member.action}" for member in members)
     counts = [f"{count:,} {what}" for what, count in tally.items()]
-    say(f"{folder}: {', '.join(counts)}.")
+    echo(f"{folder}: {', '.join(counts)}.")
     if jobs := scheduler.submit(due):
-        say(f"Submitted as Slurm job {', '.join(jobs)}.")
+        echo(f"Submitted as Slurm job {', '.join(jobs)}.")
     if wait:
         _wait([member.run for member in members if member.action != "finished"])
     path = shlex.quote(str(folder))
     if not wait:
-        say(f"  Watch:   tdmpc-tui {path}\n  Stop:    tdmpc stop {path}")
-    say(f"  Report:  tdmpc report {path}")
+        echo(f"  Watch:   tdmpc-tui {path}\n  Stop:    tdmpc stop {path}")
+    echo(f"  Report:  tdmpc report {path}")
 
 
 def _wait(runs: Sequence[Run]) -> None:
-    from ..runs.sweep import endings
+    from ..runs.sweep import as_completed
     from ..training.progress import eval_summary
 
     unfinished = 0
     try:
-        for count, (run, status) in enumerate(endings(runs), 1):
+        for count, (run, status) in enumerate(as_completed(runs), 1):
             unfinished += status.state != "finished"
             ending = ", ".join(filter(None, (status.state, eval_summary(status))))
-            say(f"[{count}/{len(runs)}] {run.name} {ending}. {status.error}".strip())
+            echo(f"[{count}/{len(runs)}] {run.name} {ending}. {status.error}".strip())
     except KeyboardInterrupt:
-        say("No longer waiting. The runs go on, until `tdmpc stop` stops them.", err=True)
+        echo("No longer waiting. The runs go on, until `tdmpc stop` stops them.", err=True)
         raise
     if unfinished:
         raise RunError(

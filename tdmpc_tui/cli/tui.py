@@ -43,8 +43,11 @@ def main(folder: str | None, baselines: tuple[str, ...], task: str) -> None:
             workspace.task = task_named(task)
             groups = read_baselines(baselines, RETURN)
             workspace.baselines = [on_task(group, workspace.task) for group in groups]
-            for group in (group for group in workspace.baselines if not group.task):
-                raise InputError(f"{group.source} does not say which task it is for. Give --task.")
+            for group in workspace.baselines:
+                if not group.task:
+                    raise InputError(
+                        f"{group.source} does not say which task it is for. Give --task."
+                    )
         if not (os.isatty(_STDIN) and os.isatty(_STDERR)):
             raise InputError(
                 "tdmpc-tui needs a terminal. Over SSH use `ssh -t`; in a script, `tdmpc runs`."

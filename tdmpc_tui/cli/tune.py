@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..errors import RunError, import_extra
-from . import completion, scheduling
-from .output import say, say_table
+from . import completion, options, scheduling
+from .output import echo, echo_table
 
 if TYPE_CHECKING:
     from ..tuning.plan import Plan
@@ -31,20 +31,18 @@ _RANKED = 5
     metavar="N",
     help="The total of trials, counting those already made.",
 )
-@click.option(
-    "--runs-dir",
-    metavar="DIR",
-    shell_complete=completion.folders,
-    help="Where the search goes. By default a folder named after FILE, in the runs folder.",
+@options.runs_dir(
+    "Where the search goes. By default a folder named after FILE, in the runs folder."
 )
-@scheduling.options
+@scheduling.queue_options
+@scheduling.slurm_options
 def tune(file: str, trials: int | None, runs_dir: str | None, **where: Any) -> None:
     """Search for the best settings, and write them as a preset. Called again, it goes on."""
     import_extra("optuna", "Searches", "tune")
     from ..runs.create import chosen_folder
     from ..runs.folder import runs_folder
     from ..training.starting import sized, vet
-    from ..tuning.plan import read_plan
+    from ..tuning.plan_file import read_plan
     from ..tuning.search import Search, check_search
     from ..tuning.study import BEST, load_study, locked
 
@@ -57,30 +55,29 @@ def tune(file: str, trials: int | None, runs_dir: str | None, **where: Any) -> N
     with locked(folder):
         study = load_study(plan, folder)
         done = sum(trial.state != "running" for trial in study.trials)
-        say(f"{folder}: {done} of {plan.trials} trials done. Runs in each: {len(plan.runs())}.")
+        echo(f"{folder}: {done} of {plan.trials} trials done. Runs in each: {len(plan.runs())}.")
         search = Search(plan, study, folder, scheduler)
         try:
             with contextlib.closing(search.run()) as ended:
                 for trial in ended:
-                    say(_news(trial, study, plan))
+                    echo(_trial_line(trial, study, plan))
         except KeyboardInterrupt:
-            say("Stopped. The same command goes on from here.", err=True)
+            echo("Stopped. The same command goes on from here.", err=True)
             raise
     if search.exhausted:
-        say("No valid settings are left to try.")
+        echo("No valid settings are left to try.")
     _summarize(study, plan)
-    say(f"  Train:   tdmpc train --preset {shlex.quote(str(folder / BEST))}")
-    say(f"  Report:  tdmpc report {shlex.quote(str(folder))}")
+    echo(f"  Train:   tdmpc train --preset {shlex.quote(str(folder / BEST))}")
+    echo(f"  Report:  tdmpc report {shlex.quote(str(folder))}")
 
 
-def _news(trial: Trial, study: Study, plan: Plan) -> str:
+def _trial_line(trial: Trial, study: Study, plan: Plan) -> str:
     outcome = f"failed. {trial.error}"
     if trial.state == "pruned":
         outcome = f"pruned after {len(trial.results)} of {len(plan.runs())} runs."
     elif trial.state == "complete":
-        outcome = _outcome(trial, plan) + (
-            ", the best so far." if trial is study.ranking()[0] else "."
-        )
+        is_best = trial is study.ranking()[0]
+        outcome = _outcome(trial, plan) + (", the best so far." if is_best else ".")
     return f"Trial {trial.number}: {outcome} {_settings(trial)}"
 
 
@@ -89,9 +86,9 @@ def _summarize(study: Study, plan: Plan) -> None:
     counts = ", ".join(f"{count} {state}" for state, count in tally.items())
     if not (ranking := study.ranking()):
         raise RunError(f"No trial is complete, so there is no best: {counts or 'none was valid'}.")
-    say(f"Trials: {counts}.")
+    echo(f"Trials: {counts}.")
     rows = [[str(t.number), _outcome(t, plan), _settings(t)] for t in ranking[:_RANKED]]
-    say_table([["TRIAL", "RESULT", "SETTINGS"], *rows])
+    echo_table([["TRIAL", "RESULT", "SETTINGS"], *rows])
 
 
 def _outcome(trial: Trial, plan: Plan) -> str:

@@ -1,12 +1,11 @@
 """The shipped presets. Most have no file: they are a recipe and a row of `tasks.toml`.
 
-A recipe with a `[family]` table gives a preset `RECIPE/TASK` for every task. All of that table's
-keys are optional:
+A recipe with a `[family]` table gives a preset `RECIPE/TASK` for every task. That table may have:
 
 listed          patterns of the tasks that `tdmpc presets` shows, by default all
 tasks           pattern -> the settings that are particular to those tasks; later rows win
-scaled          settings that the recipe gives in env steps at its `action_repeat`, and that are
-                scaled so as to last as many decisions on every task
+scaled          settings in env steps that are scaled to last as many decisions on every task
+action_repeat   the repeat at which the recipe gives those settings
 """
 
 from copy import deepcopy

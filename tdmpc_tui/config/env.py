@@ -13,9 +13,9 @@ def _listed(value: Any) -> Any:
     """Read `a,b` and `[a, b]`, which is what a shell leaves of `["a", "b"]`, as a list."""
     if isinstance(value, str):
         return [part.strip() for part in value.strip("[] ").split(",") if part.strip()]
-    return (
-        list(value) if isinstance(value, tuple) else [value] if isinstance(value, dict) else value
-    )
+    if isinstance(value, dict):
+        return [value]
+    return list(value) if isinstance(value, tuple) else value
 
 
 def _wrapper(value: Any) -> Any:

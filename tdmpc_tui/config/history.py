@@ -12,7 +12,7 @@ _CONSEQUENTIAL = ("agent", "env.episode_limit", "eval.policy", "eval.opponent")
 
 
 class Body(Settings):
-    """What a recipe's size may follow from."""
+    """The facts about a task that decide a recipe's size."""
 
     actions: int
     endings: bool  # whether an episode can really end
@@ -44,7 +44,7 @@ class Change(Settings):
 
 
 class History(Settings):
-    """The program writes it, and users do not set it."""
+    """The `[history]` table of `config.toml`, which the program writes and users cannot set."""
 
     first_steps: int | None = None  # the budget that shares such as "10%" were taken of
     body: Body | None = None  # the task's, where that changed the recipe's size

@@ -6,21 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, did_you_mean
-from .catalog import DEFAULT_RECIPE, canonical_name, preset_names, recipe_names, shipped_preset
+from .catalog import canonical_name, preset_names, recipe_names, shipped_preset
 from .history import Body
 from .tables import Table, flatten, is_under, merge, nest, read_toml
 from .tasks import expected_body, normalize_name
-
-__all__ = [
-    "DEFAULT_RECIPE",
-    "is_file_name",
-    "keys_of_files",
-    "load_preset",
-    "locate_preset",
-    "preset_label",
-    "preset_names",
-    "summaries",
-]
 
 _MAX_CHAIN = 50
 _SIZE_KEYS = {"actions", "or_endings", "recipe", "env", "agent"}

@@ -7,16 +7,16 @@ from typing import Any
 
 import tomli_w
 from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
 
 from ..agents.registry import AGENTS, config_class
 from ..agents.settings import parse_steps
-from ..errors import InputError, did_you_mean
+from ..errors import InputError
+from .catalog import DEFAULT_RECIPE
 from .history import Body, History
+from .messages import explain_error
 from .migration import FORMAT_VERSION, migrate
-from .presets import DEFAULT_RECIPE, keys_of_files, load_preset, preset_label
+from .presets import keys_of_files, load_preset, preset_label
 from .schema import Config, Source
-from .suggestions import suggest_setting
 from .tables import Table, flatten, is_under, merge, nest
 from .tasks import SUITE_TASKS, default_action_repeat, expected_body, normalize_name, normalize_task
 
@@ -25,7 +25,13 @@ RESUMABLE = (
     *("steps", "episodes", "target_return", "description", "group", "published"),
     *("eval", "checkpoint", "video", "log", "runtime", "env.episode_limit", "env.log_info"),
 )
+# What may change when a trained agent only acts, beside the agent's own settings.
+_ACTING = (
+    *("eval.episodes", "eval.policy", "eval.opponent", "task"),
+    *("env.kwargs", "env.wrappers", "env.log_info", "env.episode_limit", "runtime"),
+)
 _NOT_A_SETTING = "history is a record of what happened to a run, and cannot be set."
+# The options whose setting has another name.
 _OPTIONS = {
     "device": "runtime.device",
     "threads": "runtime.threads",
@@ -36,20 +42,20 @@ _OPTIONS = {
 
 
 def resolve(preset: str | None = None, overrides: Mapping[str, Any] | None = None) -> Config:
-    """The config of a new run: a preset (a name or a TOML file), then dotted overrides."""
+    """Return the config of a new run: a preset (a name or a TOML file), then dotted overrides."""
     overlay = nest(overrides or {})
     task = str(overlay["task"]) if "task" in overlay else None
     if preset is None:
         if task is None:
             raise InputError("Name a preset or a task, as in --preset cartpole-swingup.")
         preset = task if normalize_name(task) in SUITE_TASKS else DEFAULT_RECIPE
-    table = _requested(preset, overlay)
+    table = _merged_table(preset, overlay)
     if "history" in overlay:
         raise InputError(_NOT_A_SETTING)
-    return _made_for((preset, overlay), validate(table))
+    return _with_request((preset, overlay), validate(table))
 
 
-def _requested(preset: str, overlay: Table, body: Body | None = None) -> Table:
+def _merged_table(preset: str, overlay: Table, body: Body | None = None) -> Table:
     task = str(overlay["task"]) if "task" in overlay else None
     observation = flatten(overlay).get("env.observation")
     table = merge(load_preset(preset, task, observation, body), {"preset": preset_label(preset)})
@@ -57,7 +63,7 @@ def _requested(preset: str, overlay: Table, body: Body | None = None) -> Table:
     return merge(table, overlay)
 
 
-def _made_for(request: tuple[str, Table] | None, config: Config) -> Config:
+def _with_request(request: tuple[str, Table] | None, config: Config) -> Config:
     config._source = Source(config._source.table, request)
     return config
 
@@ -66,14 +72,14 @@ def sized_for(config: Config, body: Body | None) -> Config:
     """Return a new run's config with its recipe's size for this body. The user's values stay."""
     if (request := config._source.request) is None or body in (None, expected_body(config.task)):
         return config
-    expected, actual = (flatten(_requested(*request, each)) for each in (None, body))
+    expected, actual = (flatten(_merged_table(*request, each)) for each in (None, body))
     changes = {key: value for key, value in actual.items() if expected.get(key) != value}
     if not changes:
         return config
     kept = {"seed": config.seed, "group": config.group}  # a sweep sets these on a copy
     sized = validate(merge(config._source.table, nest(changes), kept))
     history = config.history.model_copy(update={"body": body})
-    return _made_for(request, sized.model_copy(update={"history": history}))
+    return _with_request(request, sized.model_copy(update={"history": history}))
 
 
 def chosen_keys(config: Config) -> set[str]:
@@ -85,13 +91,11 @@ def chosen_keys(config: Config) -> set[str]:
 
 
 def named_overrides(overrides: Mapping[str, Any] | None, **options: Any) -> Table:
-    """Dotted overrides, with those that have an option of their own, such as `steps`."""
+    """Return the dotted overrides, together with options such as `steps` that stand for one."""
     merged = dict(overrides or {})
     for option, value in options.items():
-        if (
-            value is not None
-            and merged.setdefault(key := _OPTIONS.get(option, option), value) != value
-        ):
+        key = _OPTIONS.get(option, option)
+        if value is not None and merged.setdefault(key, value) != value:
             raise InputError(f"--{option} {value} contradicts --set {key}={merged[key]}.")
     return merged
 
@@ -125,9 +129,10 @@ def validate(table: Table, shares_of: int | None = None) -> Config:
         context = {"budget": shares_of or budget, "action_repeat": repeat}
         config = Config.model_validate(table, context=context)
     except ValidationError as error:
-        # A misspelt key also makes its real self missing, so unknown keys go first.
-        worst = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise InputError(_explain(worst, table)) from None
+        # A misspelt key also leaves the intended one missing, so unknown keys go first.
+        first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        names = [*setting_names(_agent_name(table)), "extends"]
+        raise InputError(explain_error(first, names)) from None
     config._source = Source(table)
     return config
 
@@ -146,7 +151,7 @@ def as_extended_from(config: Config, first_steps: int) -> Config:
 
 
 def override(config: Config, overrides: Mapping[str, Any]) -> Config:
-    return _made_for(config._source.request, validate(merge(to_table(config), nest(overrides))))
+    return _with_request(config._source.request, validate(merge(to_table(config), nest(overrides))))
 
 
 def override_for_resume(config: Config, overrides: Mapping[str, Any]) -> Config:
@@ -167,18 +172,7 @@ def override_for_resume(config: Config, overrides: Mapping[str, Any]) -> Config:
 def override_for_acting(config: Config, overrides: Mapping[str, Any]) -> Config:
     """Apply overrides to a trained agent, refusing any that acting would ignore."""
     changed = override(config, overrides)
-    allowed = [
-        "eval.episodes",
-        "eval.policy",
-        "eval.opponent",
-        "task",
-        "env.kwargs",
-        "env.wrappers",
-        "env.log_info",
-        "env.episode_limit",
-        "runtime",
-    ]
-    allowed += [f"agent.{key}" for key in config.agent.ACTING]
+    allowed = [*_ACTING, *(f"agent.{key}" for key in config.agent.ACTING)]
     for key in flatten(nest(overrides)):
         if not is_under(key, allowed):
             raise InputError(f"{key} cannot be set when only acting. Set {', '.join(allowed)}.")
@@ -205,14 +199,14 @@ def to_toml(config: Config) -> str:
 
 
 def setting_names(agent: str = "tdmpc") -> list[str]:
-    """Every dotted key that a run of this agent has."""
+    """Return every dotted key that a run of this agent has."""
     return [key for key, _ in setting_fields(Config, config_class(agent))]
 
 
 def setting_fields(
     model: type[BaseModel], agent: type[BaseModel], prefix: str = ""
 ) -> Iterator[tuple[str, Any]]:
-    """Each dotted key under `model`, with its pydantic field."""
+    """Yield each dotted key under `model`, with its pydantic field."""
     for name, field in model.model_fields.items():
         inner = agent if prefix + name == "agent" else field.annotation
         if inner is History:
@@ -223,21 +217,7 @@ def setting_fields(
             yield prefix + name, field
 
 
-def _explain(fault: ErrorDetails, table: Table) -> str:
-    key, value = ".".join(map(str, fault["loc"])), fault["input"]
-    if fault["type"] == "extra_forbidden":
-        key = next(iter(flatten({key: value})), key)
-        agent = table["agent"].get("name") if isinstance(table["agent"], dict) else None
-        names = setting_names(str(agent) if str(agent) in AGENTS else "tdmpc")
-        return f"Unknown setting '{key:.80}'." + suggest_setting(key, [*names, "extends"])
-    if fault["type"] == "missing":
-        return f"No {key} is set. Set it, or extend a preset that does."
-    reason = fault["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
-    if fault["type"] == "model_type":
-        reason = f"expected a table of settings, as in {key}.KEY=VALUE"
-    reason += "" if reason.endswith((".", "?")) else "."
-    if fault["type"] == "literal_error":
-        reason += did_you_mean(str(value).lower(), fault["ctx"]["expected"].split("'")[1::2])
-    if isinstance(value, dict):
-        return f"{key}: {reason}" if key else reason
-    return f"{key:.80} = {value!r:.80}: {reason}"
+def _agent_name(table: Table) -> str:
+    """Return the agent that an unvalidated table names, or else the default one."""
+    name = str(table["agent"].get("name")) if isinstance(table["agent"], dict) else ""
+    return name if name in AGENTS else "tdmpc"

@@ -154,11 +154,8 @@ class Config(Settings):
                     f"{self.agent.name} cannot play a board game. "
                     "Use --preset muzero/connect-four with this task"
                 )
-            if (self.env.action_repeat, self.env.observation, self.env.reward) != (
-                1,
-                "state",
-                "task",
-            ):
+            env = self.env
+            if env.action_repeat != 1 or env.observation != "state" or env.reward != "task":
                 raise ValueError(
                     "a board game takes no env.action_repeat, env.observation or env.reward"
                 )

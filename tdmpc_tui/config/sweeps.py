@@ -24,6 +24,8 @@ _TOKEN = re.compile(r""""[^"]*"|'[^']*'|.""", re.DOTALL)  # quoted text, or else
 
 
 class Point(NamedTuple):
+    """One run of a sweep."""
+
     config: Config
     tag: str  # what sets it apart from its preset, fit for a folder's name
 
@@ -65,7 +67,7 @@ class Sweep:
         axes = [self.presets, self.arms, self.seeds, *self.values.values()]
         if (count := math.prod(max(1, len(axis)) for axis in axes)) > MAX_RUNS:
             raise InputError(f"That is {count:,} runs, and a sweep has at most {MAX_RUNS:,}.")
-        self._require_one_source()
+        self._check_conflicts()
         settings = {point.config.model_dump_json(): point for point in self._settings()}
         return [
             Point(config.model_copy(update={"seed": seed}), tag)
@@ -83,16 +85,18 @@ class Sweep:
             config = resolve(preset, {**budget, **values, **arms[arm], **label})
             named = sorted(values.keys() - self.unnamed - {"task"})
             words = [f"{key.rpartition('.')[2]}-{values[key]}" for key in named]
-            yield Point(config, _tag([arm] * bool(arms[arm]) + words))
+            yield Point(config, _tag([arm, *words] if arms[arm] else words))
 
-    def _require_one_source(self) -> None:
+    def _check_conflicts(self) -> None:
         taken = {"seed": "the seeds", **({} if self.steps is None else {"steps": "the steps"})}
-        for key in self.values.keys() & taken:
-            raise InputError(f"Setting {key} contradicts {taken[key]} of the sweep.")
+        for key in self.values:
+            if key in taken:
+                raise InputError(f"Setting {key} contradicts {taken[key]} of the sweep.")
         taken |= dict.fromkeys(self.values, "a value that is set for every arm")
         for arm, table in self.arms.items():
-            for key in table.keys() & taken:
-                raise InputError(f"{key} in the arm '{arm}' contradicts {taken[key]}.")
+            for key in table:
+                if key in taken:
+                    raise InputError(f"{key} in the arm '{arm}' contradicts {taken[key]}.")
 
 
 def shipped_sweeps() -> list[str]:
@@ -117,9 +121,10 @@ def read_sweep(name: str) -> Sweep:
 
 
 def _from_table(table: Table, folder: Path) -> Sweep:
-    for key in table.keys() - _KEYS:
-        hint = did_you_mean(key, _KEYS) or " Settings go under [set]."
-        raise InputError(f"a sweep has no key '{key:.80}'.{hint}")
+    for key in table:
+        if key not in _KEYS:
+            hint = did_you_mean(key, _KEYS) or " Settings go under [set]."
+            raise InputError(f"a sweep has no key '{key:.80}'.{hint}")
     values, arms = table.get("set", {}), table.get("arms", {})
     tables = [values, arms, *(arms.values() if isinstance(arms, dict) else ())]
     if not all(isinstance(part, dict) for part in tables):
@@ -130,15 +135,16 @@ def _from_table(table: Table, folder: Path) -> Sweep:
             raise InputError("tasks contradicts the task under [set].")
         lists["task"] = _listed(table["tasks"])
     presets = [str(name) for name in _listed(table.get("presets", []))]
-    for key in (key for key, listed in lists.items() if not listed):
-        raise InputError(f"{key} has no values.")
+    for key, listed in lists.items():
+        if not listed:
+            raise InputError(f"{key} has no values.")
     return Sweep(
-        tuple(locate_preset(name, folder) for name in presets),
-        read_seeds(table.get("seeds", 1)),
-        table.get("steps"),
-        lists,
-        {name: flatten(arm) for name, arm in arms.items()},
-        frozenset(key for key, listed in lists.items() if len(listed) == 1),
+        presets=tuple(locate_preset(name, folder) for name in presets),
+        seeds=read_seeds(table.get("seeds", 1)),
+        steps=table.get("steps"),
+        values=lists,
+        arms={name: flatten(arm) for name, arm in arms.items()},
+        unnamed=frozenset(key for key, listed in lists.items() if len(listed) == 1),
     )
 
 

@@ -37,16 +37,40 @@ _SUITE = {
     "swimmer": "swimmer6 swimmer15",
     "walker": "stand walk run",
 }
-_ACTION_REPEATS = {"cartpole": 8} | dict.fromkeys(
-    ("dog", "finger", "humanoid", "humanoid_CMU", "walker"), 2
-)
+_ACTION_REPEATS = {
+    "cartpole": 8,
+    "dog": 2,
+    "finger": 2,
+    "humanoid": 2,
+    "humanoid_CMU": 2,
+    "walker": 2,
+}
 _USUAL_ACTION_REPEAT = 4
 # How many actions a domain or a task has. A test holds this to the installed suite.
-_ACTIONS = {"acrobot": 1, "ball_in_cup": 2, "cartpole": 1, "cheetah": 6, "dog": 38, "finger": 2}
-_ACTIONS |= {"fish": 5, "hopper": 4, "humanoid": 21, "humanoid_CMU": 56, "manipulator": 5}
-_ACTIONS |= {"pendulum": 1, "point_mass": 2, "quadruped": 12, "reacher": 2, "stacker": 5}
-_ACTIONS |= {"lqr_2_1": 1, "lqr_6_2": 2, "swimmer6": 5, "swimmer15": 14, "walker": 6}
-# Each with its action repeat.
+_ACTIONS = {
+    "acrobot": 1,
+    "ball_in_cup": 2,
+    "cartpole": 1,
+    "cheetah": 6,
+    "dog": 38,
+    "finger": 2,
+    "fish": 5,
+    "hopper": 4,
+    "humanoid": 21,
+    "humanoid_CMU": 56,
+    "lqr_2_1": 1,
+    "lqr_6_2": 2,
+    "manipulator": 5,
+    "pendulum": 1,
+    "point_mass": 2,
+    "quadruped": 12,
+    "reacher": 2,
+    "stacker": 5,
+    "swimmer6": 5,
+    "swimmer15": 14,
+    "walker": 6,
+}
+# Each goal task, with its action repeat.
 GOAL_TASKS = {"goals:walker": 2, "goals:quadruped": 2, "goals:point-mass": 20}
 # The functions that this process was given as tasks, by their names.
 FUNCTIONS: dict[str, Callable[..., Any]] = {}
@@ -126,18 +150,25 @@ def name_task(task: str | Callable[..., Any] | None, name: str | None = None) ->
             f"task is {task!r:.80}. Give a name, or a function that makes a new environment."
         )
     if name is None:
-        function = getattr(task, "func", task)  # of a functools.partial
-        module, title = function.__module__, getattr(function, "__name__", "call")
-        importable = getattr(sys.modules.get(module), title, None) is task
-        name = first = (
-            f"{PYTHON_PREFIX}{module}:{title if importable else f'<{title.strip("<>")}>'}"
-        )
-        number = 1
-        while not importable and FUNCTIONS.get(name, task) is not task:
-            name = f"{first}-{(number := number + 1)}"
+        name = _function_name(task)
     elif not name.startswith(PYTHON_PREFIX):
         raise InputError(f"The run's task is {name}, which no function stands for.")
     FUNCTIONS[name] = task
+    return name
+
+
+def _function_name(task: Callable[..., Any]) -> str:
+    """Return `python:module:function`, or `python:module:<function>` if it cannot be imported."""
+    function = getattr(task, "func", task)  # of a functools.partial
+    module, title = function.__module__, getattr(function, "__name__", "call")
+    if getattr(sys.modules.get(module), title, None) is task:
+        return f"{PYTHON_PREFIX}{module}:{title}"
+    # Lambdas and partials share their names, so each further one gets a number.
+    name = first = f"{PYTHON_PREFIX}{module}:<{title.strip('<>')}>"
+    number = 1
+    while FUNCTIONS.get(name, task) is not task:
+        number += 1
+        name = f"{first}-{number}"
     return name
 
 

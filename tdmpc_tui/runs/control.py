@@ -1,16 +1,14 @@
 """Stopping, pruning and deleting runs. It works from any host that shares the folder."""
 
 import contextlib
-import os
 import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from .files import open_to_append
 from .folder import Run
-
-_APPENDING = os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW
 
 
 def request_stop(run: Run) -> bool:
@@ -32,18 +30,17 @@ def request_stop(run: Run) -> bool:
     if run.status().state != "running":
         return False
     try:
-        requests = os.open(run.stop_request, _APPENDING, 0o666)
+        requests = open_to_append(run.stop_request)
     except OSError as error:
         raise InputError(f"Cannot stop {run.path}: {error.strerror}.") from None
-    # The file alone is a request, as on a full disk. Its length tells a second one.
-    with contextlib.suppress(OSError):
-        os.write(requests, b"\n")
-    os.close(requests)
+    # Each request adds a byte. On a full disk the empty file still counts as one.
+    with contextlib.suppress(OSError), requests:
+        requests.write(b"\n")
     return True
 
 
 def wait_until_stopped(runs: Sequence[Run], seconds: float) -> list[Run]:
-    """The runs that are still going once the time is up."""
+    """Return the runs that are still going once the time is up."""
     deadline = time.monotonic() + seconds
     while going := [run for run in runs if run.status().state == "running"]:
         if time.monotonic() > deadline:
@@ -74,8 +71,8 @@ def delete(run: Run) -> None:
             run.path.unlink()
             return
         # Hidden first, so that nothing lists or starts half a run.
-        doomed = locked.location.rename(locked.location.with_name(f".deleting-{time.time_ns()}"))
-    shutil.rmtree(doomed)
+        hidden = locked.location.rename(locked.location.with_name(f".deleting-{time.time_ns()}"))
+    shutil.rmtree(hidden)
 
 
 def require_no_links(run: Run) -> None:

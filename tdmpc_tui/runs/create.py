@@ -1,7 +1,6 @@
 """Making a run's folder, and writing its config."""
 
 import contextlib
-import itertools
 import os
 import re
 import shlex
@@ -17,12 +16,12 @@ from ..config.schema import Config
 from ..config.tasks import GYM_PREFIX
 from ..errors import InputError, RunError
 from .files import replace, write_error
-from .folder import CONFIG, LOCK, Run, full_path, inside_run, is_run, runs_folder
+from .folder import CONFIG, LOCK, Run, full_path, inside_run, is_run, numbered_names, runs_folder
 from .status import Status
 from .trust import trust
 
 _MAX_NAME_BYTES = 200
-_Seeds = tuple[bytes | None, bytes | None]  # what a run starts from: weights, and demonstrations
+_Inputs = tuple[bytes | None, bytes | None]  # what a run starts from: weights, and demonstrations
 
 
 class FolderTakenError(InputError):
@@ -30,16 +29,15 @@ class FolderTakenError(InputError):
 
 
 def default_name(config: Config, tag: str = "") -> str:
-    """`paper-fish-swim-s1`: the preset, then the task if the preset does not say it."""
+    """Return a name such as `paper-fish-swim-s1`. It has the task if the preset does not."""
     label = "" if config.preset.startswith("recipes/") else config.preset
     if config.task not in label:
         task = config.task.removeprefix(GYM_PREFIX).rpartition(":")[2]
         # Replacing a shipped preset's task drops its description and published scores.
         is_own = config.published or (config.description and "/" in label)
         label = label if is_own else f"{label}-{task}"
-    return (
-        re.sub(r"[^\w.]+", "-", label).strip("-.")[:80] + f"-{tag}" * bool(tag) + f"-s{config.seed}"
-    )
+    label = re.sub(r"[^\w.]+", "-", label).strip("-.")[:80]
+    return f"{label}-{tag}-s{config.seed}" if tag else f"{label}-s{config.seed}"
 
 
 def usual_folder(config: Config) -> Path:
@@ -47,7 +45,7 @@ def usual_folder(config: Config) -> Path:
 
 
 def chosen_folder(name: str | None, run_dir: str | os.PathLike[str] | None) -> Path | None:
-    """The folder that the user asked for, if they asked."""
+    """Return the folder that the user asked for, if they asked."""
     if name is not None and run_dir is not None:
         raise InputError("Give --name or --run-dir, not both.")
     if run_dir is not None:
@@ -76,8 +74,8 @@ def require_vacant(folder: Path) -> None:
     except OSError as error:
         raise FolderTakenError(f"Cannot use {folder}: {error.strerror}.") from None
     if LOCK in contents:  # all that a kill during creation can leave
-        seeds = [path.name for path in _seed_files(Run(folder))]
-        contents -= {LOCK, *seeds, *(f".{name}.tmp" for name in (CONFIG, *seeds))}
+        inputs = [path.name for path in _input_files(Run(folder))]
+        contents -= {LOCK, *inputs, *(f".{name}.tmp" for name in (CONFIG, *inputs))}
     if contents:
         hint = " Add --resume-if-exists to go on with it." if is_run(folder) else ""
         raise FolderTakenError(f"{folder} is not empty, and nothing is overwritten.{hint}")
@@ -89,20 +87,18 @@ def create_run(
     weights: bytes | None = None,
     demos: bytes | None = None,
 ) -> Run:
-    """A new run, `stopped` at step 0, in `folder` or else under a fresh default name."""
+    """Make a new run, `stopped` at step 0, in `folder` or else under a fresh default name."""
     if folder is not None:
         return _create(config, folder, (weights, demos))
-    for number in itertools.count(1):
-        folder = runs_folder() / (default_name(config) + (f"-{number}" if number > 1 else ""))
+    names = numbered_names(default_name(config))
+    while True:
+        folder = runs_folder() / next(names)
         if not os.path.lexists(folder):
-            try:
+            with contextlib.suppress(FileExistsError):  # another process was quicker
                 return _create(config, folder, (weights, demos), exist_ok=False)
-            except FileExistsError:  # another process was quicker
-                continue
-    raise AssertionError
 
 
-def _create(config: Config, folder: Path, seeds: _Seeds, exist_ok: bool = True) -> Run:
+def _create(config: Config, folder: Path, inputs: _Inputs, exist_ok: bool = True) -> Run:
     first_steps = config.history.first_steps or config.steps
     config = with_history(config, first_steps=first_steps)
     text = to_toml(config)
@@ -112,7 +108,7 @@ def _create(config: Config, folder: Path, seeds: _Seeds, exist_ok: bool = True) 
         folder.mkdir(parents=True, exist_ok=exist_ok)
         with Run(folder).locked() as (run, _):
             require_vacant(folder)
-            _fill(run, config, text, seeds)
+            _write_files(run, config, text, inputs)
     except (OSError, RunError) as error:
         if isinstance(error, FileExistsError) and not exist_ok and os.path.lexists(folder):
             raise
@@ -126,30 +122,30 @@ def _create(config: Config, folder: Path, seeds: _Seeds, exist_ok: bool = True) 
     return Run(folder)
 
 
-def _seed_files(run: Run) -> tuple[Path, Path]:
+def _input_files(run: Run) -> tuple[Path, Path]:
     return run.initial_weights, run.demos
 
 
-def _fill(run: Run, config: Config, text: str, seeds: _Seeds) -> None:
+def _write_files(run: Run, config: Config, text: str, inputs: _Inputs) -> None:
     """Write a new run's files. If that fails, leave its folder empty."""
     program = Path(sys.argv[0]).name.replace("__main__.py", "tdmpc")
     command, now = shlex.join([program, *sys.argv[1:]]), time.time()
     status = Status(state="stopped", has_saved=False, created=now, heartbeat=now)
     status.host, status.command = socket.gethostname(), command.encode(errors="replace").decode()
     try:
-        for path, content in zip(_seed_files(run), seeds, strict=True):
+        for path, content in zip(_input_files(run), inputs, strict=True):
             path.unlink(missing_ok=True)
             if content is not None:
                 replace(path, content)
         replace(run.path / CONFIG, text.encode())
-        run.write_status(describe(status, config))
+        run.write_status(_describe(status, config))
     except OSError:
         for path in list(run.path.iterdir()):
             path.unlink()
         raise
 
 
-def describe(status: Status, config: Config) -> Status:
+def _describe(status: Status, config: Config) -> Status:
     """Copy into the status what a list of runs shows of their configs."""
     status.preset, status.task = config.preset, config.task
     status.seed, status.steps = config.seed, config.steps
@@ -174,4 +170,4 @@ def write_config(run: Run, status: Status, config: Config) -> None:
             replace(run.path / CONFIG, to_toml(config).encode())
         except OSError as error:
             raise write_error(f"Cannot write {run.location / CONFIG}", error) from None
-    describe(status, config)
+    _describe(status, config)

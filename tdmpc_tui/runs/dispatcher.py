@@ -14,10 +14,11 @@ import sys
 import time
 from pathlib import Path
 
+from .files import open_to_append
 from .folder import Run, try_lock
 from .resources import Demand, Share, allot, free_cores
 from .spool import Batch, Slot, Spool
-from .waiting import holds, release
+from .waiting import holds, release, start_command
 
 _POLL_SECONDS = 0.25
 
@@ -71,7 +72,7 @@ class Dispatcher:
                 path.unlink()
 
     def _start_what_fits(self, batch: Batch, waiting: dict[str, Demand]) -> bool:
-        """False if a run waits for cores. Then none may pass it, or it could wait for ever."""
+        """Return False if a run waits for cores. None may pass it, or it could wait for ever."""
         members, no_gpu_for = {path for path, _ in batch.runs}, set()
         for path, wanted in list(waiting.items()):
             if wanted in no_gpu_for:
@@ -106,37 +107,34 @@ class Dispatcher:
                 self._fail(slot, f"It could not be started. {error.strerror}: {error.filename}.")
 
     def _fail(self, slot: Slot, error: str) -> None:
-        """Unless its process has claimed the run, and so speaks for itself."""
+        """Fail the run, unless its process got far enough to write a status of its own."""
         run = Run(Path(slot.run))
         release(run, self._spool.ticket(slot.batch, run), "failed", error)
 
 
 def _spawn(batch: Batch, slot: Slot, pinned: bool, lock: int) -> subprocess.Popen[bytes]:
-    def no_link(path: str, flags: int) -> int:
-        return os.open(path, flags | os.O_NOFOLLOW, 0o666)
-
-    with open(Run(Path(slot.run)).log_path, "ab", opener=no_link) as log:
+    with open_to_append(Run(Path(slot.run)).log_path) as log:
         return subprocess.Popen(
-            [batch.python, "-P", "-m", "tdmpc_tui", "resume", slot.run, "--queued"],
+            start_command(batch.python, slot.run),
             cwd=batch.folder,
-            env=batch.environment | _variables(slot.share, pinned),
+            env=batch.environment | _share_environment(slot.share, pinned),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             pass_fds=[lock],
             start_new_session=True,
-            preexec_fn=functools.partial(_move_to, batch.affinity),
+            preexec_fn=functools.partial(_set_affinity, batch.affinity),
         )
 
 
-def _variables(share: Share, pinned: bool) -> dict[str, str]:
+def _share_environment(share: Share, pinned: bool) -> dict[str, str]:
     names = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
     gpu = {} if share.gpu is None or pinned else {"CUDA_VISIBLE_DEVICES": share.gpu}
     return dict.fromkeys(names, str(share.threads)) | gpu
 
 
-def _move_to(cores: list[int]) -> None:
-    """The dispatcher has the cores of whichever command started it, and a run its own command's."""
+def _set_affinity(cores: list[int]) -> None:
+    """Give a run the cores of the command that queued it, which need not be the dispatcher's."""
     if cores:
         with contextlib.suppress(OSError):
             os.sched_setaffinity(0, cores)

@@ -4,7 +4,6 @@ They stay out of `metrics.jsonl`, which a resume cuts back and whose scores repo
 """
 
 import json
-import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
 from ..errors import RunError
+from .files import open_to_append
 from .folder import Run
 
 
@@ -38,16 +38,16 @@ def evaluations_path(run: Run) -> Path:
 def save_evaluation(run: Run, options: Mapping[str, Any], result: Mapping[str, Any]) -> None:
     """Append one line. It needs no lock, so the run may be training."""
     line = json.dumps({"time": time.time(), "options": options, **result}, default=str)
-    path, flags = evaluations_path(run), os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW
+    path = evaluations_path(run)
     try:
-        with os.fdopen(os.open(path, flags, 0o666), "wb") as file:
+        with open_to_append(path) as file:
             file.write(line.encode() + b"\n")
     except OSError as error:
         raise RunError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def read_evaluations(run: Run) -> list[SavedEvaluation]:
-    """Return them oldest first, without any damaged line."""
+    """Return the evaluations oldest first, without any damaged line."""
     try:
         lines = evaluations_path(run).read_bytes().splitlines()
     except OSError:

@@ -3,6 +3,7 @@
 import errno
 import os
 from pathlib import Path
+from typing import BinaryIO
 
 from ..errors import InputError, RunError
 
@@ -12,6 +13,11 @@ _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO)
 def write_error(what: str, error: OSError) -> InputError | RunError:
     """Return a failure for a full or faulty disk, and bad input for a path that cannot be used."""
     return (RunError if error.errno in _DISK_FAULTS else InputError)(f"{what}: {error.strerror}.")
+
+
+def open_to_append(path: Path) -> BinaryIO:
+    """Open or create a file, but never through a link, which could lead out of a shared folder."""
+    return open(path, "ab", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW, 0o666))
 
 
 def write_synced(path: Path, content: bytes) -> None:
@@ -31,7 +37,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def replace(path: Path, content: bytes, sync: bool = True) -> None:
-    """Only one process may write `path` at a time, which a run's lock sees to."""
+    """Replace a file in one rename. Only one process at a time may write `path`."""
     draft = path.with_name(f".{path.name}.tmp")
     draft.unlink(missing_ok=True)  # in a stranger's folder it could be a link to elsewhere
     if sync:

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 
 CONFIG, STATUS, LOCK = "config.toml", "status.json", ".lock"
 HEARTBEAT_TIMEOUT = 30.0  # seconds of silence after which a run on another host counts as dead
-_BEAT_PATIENCE = 3.0  # seconds within which a live run writes its status again
-_LOCK_PATIENCE = 1.0  # watchers hold the lock for an instant, to see whether it is free
+_HEARTBEAT_WAIT = 3.0  # seconds within which a live run writes its status again
+_LOCK_TIMEOUT = 1.0  # watchers hold the lock for an instant, to see whether it is free
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,9 @@ class Run:
             raise InputError(f"{self.location / CONFIG}: {error}") from None
 
     def status(self) -> Status:
-        """Return the recorded status, except that a run which died without a word is `crashed`."""
+        """Return the recorded status, except that a run which died silently is `crashed`."""
         status = self.recorded_status()
-        if status.state == "running" and not (self._is_locked() or self._beats_elsewhere(status)):
+        if status.state == "running" and not (self._is_locked() or self._is_live_elsewhere(status)):
             status = self.recorded_status()  # it may have ended properly in the meantime
             if status.state == "running":
                 status.state, status.phase, status.speed, status.eta = "crashed", "", None, None
@@ -139,12 +139,12 @@ class Run:
                 opened.callback(os.close, lock)
             except OSError as error:
                 raise write_error(f"Cannot write to {self.path}", error) from None
-            deadline = time.monotonic() + _LOCK_PATIENCE
+            deadline = time.monotonic() + _LOCK_TIMEOUT
             while not (held := try_lock(lock, fcntl.LOCK_EX)) and time.monotonic() < deadline:
                 time.sleep(0.02)
             run = LockedRun(self.path, folder, lock)
             status = run.recorded_status(strict=True)
-            if not held or (status.state == "running" and self._beats_elsewhere(status)):
+            if not held or (status.state == "running" and self._is_live_elsewhere(status)):
                 raise InputError(
                     f"{self.path} is already running (host {status.host}, pid {status.pid}). "
                     "Stop it first, with `tdmpc stop`."
@@ -160,7 +160,7 @@ class Run:
         except OSError:
             return False
 
-    def _beats_elsewhere(self, status: Status) -> bool:
+    def _is_live_elsewhere(self, status: Status) -> bool:
         """Whether another host is writing the status. Some file systems do not share their locks.
 
         Its clock may be wrong, so a heartbeat that is not dated now must be seen to change.
@@ -176,7 +176,7 @@ class Run:
             return False
         if abs(now - status.heartbeat) < HEARTBEAT_TIMEOUT and now > written - HEARTBEAT_TIMEOUT:
             return True
-        return _beats_again(self, status.heartbeat, written)
+        return _heartbeat_changes(self, status.heartbeat, written)
 
 
 class LockedRun(Run):
@@ -232,8 +232,8 @@ def try_lock(descriptor: int, kind: int) -> bool:
 
 
 @functools.lru_cache(maxsize=4096)  # so that a dead run is waited for only once
-def _beats_again(run: Run, heartbeat: float, written: float) -> bool:
-    deadline = min(written, time.time()) + _BEAT_PATIENCE
+def _heartbeat_changes(run: Run, heartbeat: float, written: float) -> bool:
+    deadline = min(written, time.time()) + _HEARTBEAT_WAIT
     while run.recorded_status().heartbeat == heartbeat:
         if time.time() > deadline:
             return False
@@ -242,7 +242,7 @@ def _beats_again(run: Run, heartbeat: float, written: float) -> bool:
 
 
 def full_path(path: str | os.PathLike[str]) -> Path:
-    """A path as typed, made absolute, with `~` expanded and links left as they are."""
+    """Return a path as typed, made absolute, with `~` expanded and links left as they are."""
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
 
 
@@ -250,11 +250,23 @@ def runs_folder() -> Path:
     return full_path(os.environ.get("TDMPC_RUNS") or "runs")
 
 
+def state_folder() -> Path:
+    """Return this user's private folder, which holds the queue and the code that they trust."""
+    return full_path(os.environ.get("XDG_STATE_HOME") or "~/.local/state") / "tdmpc-tui"
+
+
+def numbered_names(name: str) -> Iterator[str]:
+    """Yield `name`, `name-2`, `name-3` and so on."""
+    yield name
+    for number in itertools.count(2):
+        yield f"{name}-{number}"
+
+
 def _unused_name(folder: Path, env_step: int, suffix: str) -> Path:
     if folder.is_symlink():
         raise InputError(f"{folder} is a link. Name the file with -o.")
-    names = (f"step-{env_step}" + f"-{n}" * (n > 1) + suffix for n in itertools.count(1))
-    return next(folder / name for name in names if not os.path.lexists(folder / name))
+    paths = (folder / f"{name}{suffix}" for name in numbered_names(f"step-{env_step}"))
+    return next(path for path in paths if not os.path.lexists(path))
 
 
 def is_run(path: Path) -> bool:
@@ -268,7 +280,7 @@ def inside_run(path: Path) -> bool:
 
 
 def runs_under(folder: Path) -> list[Run]:
-    """Every run at or below `folder`, by path. Hidden folders are left out."""
+    """Return every run at or below `folder`, by path. Hidden folders are left out."""
     if is_run(folder):
         return [Run(folder)]
     runs = []
@@ -280,8 +292,8 @@ def runs_under(folder: Path) -> list[Run]:
 
 
 def find_run(name: str | os.PathLike[str]) -> Run:
-    """A run given as its folder, or by its name under the runs folder."""
-    for path in _places(name):
+    """Return a run that is given as its folder, or by its name under the runs folder."""
+    for path in _candidate_paths(name):
         if is_run(path):
             return Run(path)
     raise _no_such_run(name)
@@ -289,14 +301,14 @@ def find_run(name: str | os.PathLike[str]) -> Run:
 
 def find_runs(name: str | os.PathLike[str]) -> list[Run]:
     """As `find_run`, but a folder of runs stands for all of them."""
-    places = _places(name)
+    places = _candidate_paths(name)
     for path in sorted(places, key=lambda path: not is_run(path)):
         if runs := runs_under(path):
             return runs
     raise _no_such_run(name)
 
 
-def _places(name: str | os.PathLike[str]) -> list[Path]:
+def _candidate_paths(name: str | os.PathLike[str]) -> list[Path]:
     if not os.fspath(name).strip():  # an unset shell variable must not mean every run
         raise InputError("The run's name is empty.")
     return [full_path(name), full_path(runs_folder() / name)]

@@ -25,7 +25,7 @@ def is_slice(name: str) -> bool:
 
 def visible_gpus() -> tuple[str, ...]:
     """Return the name of each GPU, as CUDA_VISIBLE_DEVICES takes it. A MIG slice is a GPU."""
-    _, cards = _survey()
+    _, cards = _query_driver()
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     has_mig = any(card.slices is not None for card in cards)
     numbers = [str(index) for index in range(len(cards))]
@@ -54,7 +54,7 @@ def unusable_gpus(names: Sequence[str]) -> dict[str, str]:
     """
     if not names:
         return {}
-    if (passed := _pass_marker(names)).exists():
+    if (marker := _cache_marker(names)).exists():
         return {}
     cards = [name for name in names if not is_slice(name)]
     faults = dict(zip(cards, _ask_torch(cards), strict=False)) if cards else {}
@@ -63,8 +63,8 @@ def unusable_gpus(names: Sequence[str]) -> dict[str, str]:
         faults |= dict.fromkeys(slices, _ask_torch(slices[:1])[0])
     if not any(faults.values()):
         with contextlib.suppress(OSError):
-            passed.parent.mkdir(parents=True, exist_ok=True)
-            passed.touch()
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.touch()
     return {name: fault for name, fault in faults.items() if fault}
 
 
@@ -82,16 +82,16 @@ def _ask_torch(names: Sequence[str]) -> list[str]:
     return json.loads(child.stdout.splitlines()[-1])
 
 
-def _pass_marker(names: Sequence[str]) -> Path:
+def _cache_marker(names: Sequence[str]) -> Path:
     from platformdirs import user_cache_path
 
     torch = find_spec("torch")
     build = (torch.origin, Path(torch.origin).stat().st_ctime_ns) if torch and torch.origin else ()
-    digest = hashlib.sha256(repr((build, _survey(), list(names))).encode()).hexdigest()
+    digest = hashlib.sha256(repr((build, _query_driver(), list(names))).encode()).hexdigest()
     return user_cache_path("tdmpc-tui") / "usable-gpus" / digest[:32]
 
 
-def _survey() -> tuple[str, list[_Card]]:
+def _query_driver() -> tuple[str, list[_Card]]:
     """Return the driver's version and its cards."""
     import pynvml
 

@@ -31,18 +31,21 @@ class Curve:
 
 
 class MetricsReader:
-    """With `max_points`, a longer curve becomes means of equally many neighbours, followed by
-    its newest points as logged. Memory then stays bounded however long the run is."""
+    """Reads a growing file into one curve for each tag.
+
+    With `max_points`, a longer curve becomes means of equally many neighbours, followed by its
+    newest points as logged. Memory then stays bounded however long the run is.
+    """
 
     _offset: int
     _anchor: bytes  # the last bytes that were read
 
     def __init__(self, path: Path, max_points: int | None = None, mentioning: str = "") -> None:
-        self._needle = json.dumps(mentioning).encode() if mentioning else b""
+        self._quoted_tag = json.dumps(mentioning).encode() if mentioning else b""
         self._path, self._max_points = path, max_points
         self.revision = 0  # grows whenever the curves change
         self.share_read = 0.0  # of the file, as of the last poll
-        self._forget()
+        self._reset()
 
     def poll(self, max_bytes: int = _BLOCK_BYTES) -> bool:
         """Take in whole new lines, about `max_bytes` of them, and say whether anything changed."""
@@ -51,7 +54,7 @@ class MetricsReader:
                 # A resume may have cut the file and written past our offset since the last look.
                 file.seek(self._offset - len(self._anchor))
                 if cut := file.read(len(self._anchor)) != self._anchor:
-                    self._forget()
+                    self._reset()
                     file.seek(0)
                 block = file.read(max_bytes) + file.readline()
                 position, size = file.tell(), os.fstat(file.fileno()).st_size
@@ -68,7 +71,9 @@ class MetricsReader:
         self._read_lines(block)
         for tag, curve in self.curves.items():
             if self._max_points and len(curve.values) > self._max_points:
-                self._sizes[tag] = _thin(curve, self._sizes.get(tag, []), self._max_points // 2)
+                self._sizes[tag] = _downsample(
+                    curve, self._sizes.get(tag, []), self._max_points // 2
+                )
         self.revision += 1
         return True
 
@@ -76,7 +81,7 @@ class MetricsReader:
         """Take in a last line that has no newline. Poll no more after this."""
         self._read_line(self._tail, self._lines + 1)
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self.damaged: list[int] = []  # the numbers of the lines that cannot be read, from 1
         self._lines, self._tail = 0, b""
         self.curves: dict[str, Curve] = {}
@@ -88,12 +93,12 @@ class MetricsReader:
         # Where every line looks whole, those without the tag need no closer look.
         whole = block[:1] == b"{" and block.count(b"}\n{") + block.endswith(b"}\n") == len(lines)
         for number, line in enumerate(lines, self._lines + 1):
-            if not whole or self._needle in line:
+            if not whole or self._quoted_tag in line:
                 self._read_line(line, number)
         self._lines += len(lines)
 
     def _read_line(self, line: bytes, number: int) -> None:
-        if self._needle not in line and line[:1] == b"{" and line[-1:] == b"}":
+        if self._quoted_tag not in line and line[:1] == b"{" and line[-1:] == b"}":
             return
         row = _parse(line)
         step, seconds = row.pop("env_step", None), row.pop("seconds", None)
@@ -101,7 +106,7 @@ class MetricsReader:
             if line.strip():
                 self.damaged.append(number)
             return
-        if self._needle not in line:
+        if self._quoted_tag not in line:
             return
         if not isinstance(seconds, float):
             seconds = math.nan
@@ -113,7 +118,7 @@ class MetricsReader:
                 curve.values.append(value)
 
 
-def _thin(curve: Curve, sizes: list[int], at_most: int) -> list[int]:
+def _downsample(curve: Curve, sizes: list[int], at_most: int) -> list[int]:
     """Merge all but the newest point into `at_most` means, and return how many points each has.
 
     The curve's first points are means already, of `sizes` points each.
@@ -146,19 +151,12 @@ def _parse(line: bytes) -> dict[str, Any]:
     return row if isinstance(row, dict) else {}
 
 
-def read_metrics(
-    path: Path, mentioning: str = "", damaged: list[int] | None = None
-) -> dict[str, Curve]:
-    """With `mentioning`, only lines that have that tag are parsed, which is far quicker.
-
-    The numbers of the lines that cannot be read are added to `damaged`.
-    """
+def read_metrics(path: Path, mentioning: str = "") -> dict[str, Curve]:
+    """With `mentioning`, only lines that have that tag are parsed, which is far quicker."""
     reader = MetricsReader(path, mentioning=mentioning)
     while reader.poll():
         pass
     reader.finish()
-    if damaged is not None:
-        damaged += reader.damaged
     return reader.curves
 
 
@@ -193,7 +191,7 @@ def cut_back(path: Path, length: int, env_step: int, seconds: float) -> None:
 
 
 def sample_metric(path: Path, tag: str, count: int) -> list[float]:
-    """A metric's outline in up to `count` values, read from as many places in the file."""
+    """Return a metric's outline in up to `count` values, read from as many places in the file."""
     quoted, outline = json.dumps(tag).encode(), []
     try:
         with path.open("rb") as file:

@@ -20,7 +20,7 @@ from .spool import Batch, Spool
 from .waiting import mark_queued, release
 
 
-def enqueue(runs: Sequence[Run], limits: Limits = Limits()) -> None:  # noqa: B008
+def enqueue(runs: Sequence[Run], limits: Limits) -> None:
     """Queue runs, to start in this process's folder and with its environment.
 
     One that is running already is left alone, but counts towards `limits.jobs`.
@@ -56,10 +56,9 @@ def enqueue(runs: Sequence[Run], limits: Limits = Limits()) -> None:  # noqa: B0
 
 
 def revive(queued: Sequence[Run]) -> None:
-    """For watchers to call every few seconds, with the runs that they see as `queued`.
+    """Restart a dispatcher that was killed, and stop the runs that nothing would ever start.
 
-    It restarts a dispatcher that was killed. A run that nothing would ever start, such as a copy
-    of a queued one, becomes `stopped`.
+    A copy of a queued run is one of those. Watchers call this every few seconds.
     """
     release_orphans(queued)
     spool = Spool.of_user()

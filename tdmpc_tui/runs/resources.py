@@ -39,6 +39,8 @@ class Machine:
 
 @dataclass(frozen=True)
 class Demand:
+    """The resources that a run asks for."""
+
     min_threads: int
     max_threads: int
     gpus: tuple[str, ...] = ()  # any one of these will do
@@ -48,6 +50,8 @@ class Demand:
 
 @dataclass(frozen=True)
 class Share:
+    """The resources that a run has been given."""
+
     threads: int
     gpu: str | None = None
     gpu_load: float = 0.0
@@ -59,7 +63,7 @@ def this_machine() -> Machine:
 
 
 def usable_cores() -> int:
-    """Those that this process may run on, or fewer under a container's quota."""
+    """Count the cores that this process may run on, or fewer under a container's quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     try:
         quota, period = map(int, _CPU_QUOTA.read_text().split())
@@ -76,7 +80,7 @@ def within_thread_cap(threads: int) -> int:
 def demand(
     config: Config, recorded: Runtime | None, machine: Machine, limits: Limits, runs: int
 ) -> Demand:
-    """What one run needs, out of `runs` that are queued together."""
+    """Return what one run needs, out of `runs` that are queued together."""
     gpus = _gpus_for(config.runtime.device, machine, limits)
     if fixed := config.runtime.threads or (recorded.threads if recorded else 0):
         fewest = most = min(fixed, machine.cores)  # one that wants more than there is runs alone
@@ -128,7 +132,7 @@ def free_cores(cores: int, taken: Sequence[Share]) -> int:
 
 
 def allot(wanted: Demand, cores: int, taken: Sequence[Share]) -> Share | None:
-    """A share beside those `taken`, on the least busy GPU, or nothing if the run must wait."""
+    """Return a share beside those `taken`, on the least busy GPU, or None if the run must wait."""
     threads = min(wanted.max_threads, free_cores(cores, taken))
     if threads < wanted.min_threads:
         return None

@@ -21,7 +21,7 @@ from pathlib import Path
 from ..errors import InputError, RunError, import_extra
 from .folder import Run
 from .spool import Spool
-from .waiting import Ticket, mark_queued, release
+from .waiting import Ticket, mark_queued, release, start_command
 
 _ARRAY_SIZE = 1000  # Slurm's default limit
 _WARNING_SECONDS = 30  # before the time limit
@@ -65,19 +65,25 @@ def require_cluster() -> None:
 
 def submit(runs: Sequence[Run], request: Request, jobs: int | None) -> list[str]:
     """Queue the runs, and return the id of each job array."""
-    Spool(_home()).create()
+    Spool(_jobs_folder()).create()
     arrays = (runs[start : start + _ARRAY_SIZE] for start in range(0, len(runs), _ARRAY_SIZE))
     return [_submit_array(array, request, jobs) for array in arrays]
 
 
 def release_orphans(queued: Iterable[Run]) -> None:
-    """Runs whose job was cancelled, or died before it reached them, wait no longer."""
-    alive = cache(_alive)
+    """Mark as stopped the runs whose job was cancelled, or died before it reached them."""
+    live_tasks = cache(_live_tasks)
     for run in queued:
         ticket = run.recorded_status().queue
         token = str(ticket.get("slurm"))
-        ours = re.fullmatch(r"[0-9a-f]{16}", token) and (_home() / token / _SUBMITTED).exists()
-        if ours and (tasks := alive(token)) is not None and str(ticket.get("task")) not in tasks:
+        ours = (
+            re.fullmatch(r"[0-9a-f]{16}", token) and (_jobs_folder() / token / _SUBMITTED).exists()
+        )
+        if (
+            ours
+            and (tasks := live_tasks(token)) is not None
+            and str(ticket.get("task")) not in tasks
+        ):
             release(run, ticket, "stopped", "Its Slurm job was cancelled, or could not start.")
 
 
@@ -86,7 +92,9 @@ def _submit_array(runs: Sequence[Run], request: Request, jobs: int | None) -> st
 
     token = secrets.token_hex(8)
     tickets: list[Ticket] = [{"slurm": token, "task": index} for index in range(len(runs))]
-    executor = submitit.SlurmExecutor(_home() / token, python=f"{shlex.quote(sys.executable)} -P")
+    executor = submitit.SlurmExecutor(
+        _jobs_folder() / token, python=f"{shlex.quote(sys.executable)} -P"
+    )
     given = {"partition": request.partition, "account": request.account, "mem": request.mem}
     executor.update_parameters(
         job_name=f"tdmpc-{token}",
@@ -111,7 +119,7 @@ def _submit_array(runs: Sequence[Run], request: Request, jobs: int | None) -> st
         if isinstance(error, submitit.core.utils.FailedJobError):
             raise RunError(f"Slurm refused the job: {str(error).strip()}") from None
         raise
-    (_home() / token / _SUBMITTED).touch()
+    (_jobs_folder() / token / _SUBMITTED).touch()
     return submitted[0].job_id.partition("_")[0]
 
 
@@ -130,7 +138,7 @@ def _outside_any_job() -> Iterator[None]:
 
 
 def train_in_job(path: str, ticket: Ticket) -> None:
-    """What each task of the array does, each time that Slurm starts it."""
+    """Train one run. Each task of the array calls this, each time that Slurm starts it."""
     run, stops = Run(Path(path)), []
     with contextlib.suppress(InputError), run.locked() as (locked, status):
         if status.queue == ticket and status.state == "crashed":  # with its node
@@ -140,8 +148,7 @@ def train_in_job(path: str, ticket: Ticket) -> None:
     threads = {"OMP_NUM_THREADS": os.environ.get("SLURM_CPUS_PER_TASK", "1")}
     # Slurm's warning goes to every process of the job, and only this one is to act on it.
     signal.signal(signal.SIGUSR2, signal.SIG_IGN)
-    command = [sys.executable, "-P", "-m", "tdmpc_tui", "resume", path, "--queued"]
-    trainer = subprocess.Popen(command, env=os.environ | threads)
+    trainer = subprocess.Popen(start_command(sys.executable, path), env=os.environ | threads)
 
     def stop(number: int, _: object) -> None:
         stops.append(number)
@@ -168,8 +175,8 @@ def _job_id() -> str:
     return os.environ["SLURM_JOB_ID"]
 
 
-def _alive(token: str) -> set[str] | None:
-    """The array's tasks that wait or run, or None if Slurm cannot be asked from here."""
+def _live_tasks(token: str) -> set[str] | None:
+    """Return the array's tasks that wait or run, or None if Slurm cannot be asked from here."""
     command = ["squeue", "--noheader", "--array", f"--name=tdmpc-{token}", "--format=%K"]
     try:
         listed = subprocess.run(command, capture_output=True, text=True, check=True, timeout=5)
@@ -178,5 +185,5 @@ def _alive(token: str) -> set[str] | None:
     return set(listed.stdout.replace("N/A", "0").split())  # a single run is no array
 
 
-def _home() -> Path:
+def _jobs_folder() -> Path:
     return Spool.of_user().path.with_name(".slurm")

@@ -18,7 +18,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from ..errors import InputError
-from .folder import Run, full_path, try_lock
+from .folder import Run, full_path, state_folder, try_lock
 from .resources import Demand, Share
 from .waiting import Ticket
 
@@ -51,8 +51,7 @@ class Spool:
 
     @classmethod
     def of_user(cls) -> "Spool":
-        state = os.environ.get("XDG_STATE_HOME") or "~/.local/state"
-        root = os.environ.get("TDMPC_QUEUE") or f"{state}/tdmpc-tui/queue"
+        root = os.environ.get("TDMPC_QUEUE") or state_folder() / "queue"
         return cls(full_path(root) / socket.gethostname())
 
     @property
@@ -67,7 +66,7 @@ class Spool:
         return self.path / f"batch-{name}.json"
 
     def batches(self) -> list[Path]:
-        """Oldest first."""
+        """Return the batch files, oldest first."""
         return sorted(self.path.glob("batch-*.json"))
 
     def slots(self) -> list[Path]:
@@ -77,7 +76,7 @@ class Spool:
         return not (self.batches() or self.slots())
 
     def ticket(self, batch: str, run: Run) -> Ticket:
-        """Digests, so that a shared run folder gives away no paths."""
+        """Return a ticket of digests, so that a shared run folder gives away no paths."""
         return {"spool": _digest(self.path), "batch": batch, "run": _digest(run.path)}
 
     def issued(self, ticket: Ticket) -> bool:
@@ -102,7 +101,7 @@ class Spool:
 
     @contextmanager
     def editing(self, wait: bool = True) -> Iterator[bool]:
-        """The sole right to add a batch, or to conclude that there is none."""
+        """Hold the sole right to add a batch, or to conclude that there is none."""
         with (self.path / "edit.lock").open("ab") as file:
             if wait:
                 fcntl.flock(file, fcntl.LOCK_EX)

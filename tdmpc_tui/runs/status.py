@@ -61,3 +61,12 @@ class Status(BaseModel):
     @property
     def shown_state(self) -> str:
         return "stalled" if self.stalled and self.state == "running" else self.state
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ("queued", "running")
+
+    @property
+    def may_be_requeued(self) -> bool:
+        """A run that Slurm pre-empts is `stopped` for an instant, and then `queued` again."""
+        return self.state == "stopped" and "slurm" in self.queue

@@ -22,13 +22,15 @@ log = logging.getLogger(__name__)
 
 Action = Literal["start", "resume", "extend", "finished", "running", "queued"]
 
-_ENDINGS = {"steps", "episodes", "target_return"}
+_STOP_CONDITIONS = {"steps", "episodes", "target_return"}
 _LABELS = ("group", "description")  # all that can change in a run that trains no further
 _POLL_SECONDS, _POLLS_PER_REVIVAL, _POLLS_TO_REQUEUE = 0.5, 20, 5
 
 
 @dataclass(frozen=True)
 class Member:
+    """A run of a sweep, and what is to be done with it."""
+
     run: Run
     config: Config
     action: Action  # or, where there is nothing to do, the state that it is left in
@@ -39,14 +41,14 @@ class Member:
         return self.action in ("start", "resume", "extend")
 
 
-def survey(points: Sequence[Point], folder: Path) -> list[Member]:
+def plan_runs(points: Sequence[Point], folder: Path) -> list[Member]:
     """Return what the sweep would do, or refuse it. Nothing is changed."""
     members: dict[Run, Member] = {}
     for config, tag in points:
         run = Run(folder / default_name(config, tag))
         if run in members:
             raise InputError(f"Two runs would both be {run.name}. Rename a preset file or an arm.")
-        members[run] = _member(run, config)
+        members[run] = _plan_run(run, config)
     return _with_siblings_schedules(members, folder)
 
 
@@ -69,24 +71,20 @@ def prepare(members: Sequence[Member]) -> list[Run]:
     return [member.run for member in members if member.due]
 
 
-def endings(runs: Sequence[Run]) -> Iterator[tuple[Run, Status]]:
+def as_completed(runs: Sequence[Run]) -> Iterator[tuple[Run, Status]]:
     """Yield each run as it ends."""
-    waiting, polls = dict.fromkeys(runs, 0), 0
+    waiting, polls = dict.fromkeys(runs, 0), 0  # each run, with how many polls it has been stopped
     while waiting:
         statuses = {run: run.status() for run in waiting}
         for run, status in statuses.items():
-            # A run that Slurm pre-empts is `stopped` for an instant, and then `queued` again.
-            waiting[run] += 1
-            if status.state != "stopped" or "slurm" not in status.queue:
-                waiting[run] = 0
-            if status.state in ("queued", "running"):
-                continue
-            if not 0 < waiting[run] < _POLLS_TO_REQUEUE:
+            waiting[run] = waiting[run] + 1 if status.may_be_requeued else 0
+            if not (status.is_active or 0 < waiting[run] < _POLLS_TO_REQUEUE):
                 del waiting[run]
                 yield run, status
         if (polls := polls + 1) % _POLLS_PER_REVIVAL == 0:
             revive([run for run in waiting if statuses[run].state == "queued"])
-        time.sleep(_POLL_SECONDS * bool(waiting))
+        if waiting:
+            time.sleep(_POLL_SECONDS)
 
 
 def _with_siblings_schedules(members: dict[Run, Member], folder: Path) -> list[Member]:
@@ -105,7 +103,7 @@ def _with_siblings_schedules(members: dict[Run, Member], folder: Path) -> list[M
     return list(members.values())
 
 
-def _member(run: Run, config: Config) -> Member:
+def _plan_run(run: Run, config: Config) -> Member:
     if not is_run(run.path):
         require_vacant(run.path)
         return Member(run, config, "start", {})
@@ -115,7 +113,7 @@ def _member(run: Run, config: Config) -> Member:
         raise InputError(f"{error} Give this sweep another --runs-dir.") from None
     if status.state in ("running", "queued"):
         return Member(run, config, status.state, changes)
-    if status.state == "finished" and not changes.keys() & _ENDINGS:
+    if status.state == "finished" and not changes.keys() & _STOP_CONDITIONS:
         return Member(run, config, "finished", changes)
     check_resume(run, status, changes)
     return Member(run, config, "extend" if status.state == "finished" else "resume", changes)

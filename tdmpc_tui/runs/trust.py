@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING
 
 from ..config.tasks import DM_PREFIX, GYM_PREFIX, PYTHON_PREFIX
 from ..errors import InputError
-from .folder import CONFIG, Run, full_path
+from .folder import CONFIG, Run, full_path, state_folder
 
 if TYPE_CHECKING:
     from ..config.schema import Config
@@ -29,12 +29,15 @@ _named_here: set[str] = set()
 
 def named_code(config: Config, task: bool = True, wrappers: bool = True) -> list[str]:
     """Return what needs consent: the paths of modules in the working folder, and any function."""
-    prefix, *address = config.task.split(":") if task else [""]
-    is_function = f"{prefix}:" in (DM_PREFIX, PYTHON_PREFIX)
-    modules = address[:-1] if is_function or f"{prefix}:" == GYM_PREFIX else []
-    modules += [str(table["name"]).rpartition(":")[0] for table in config.env.wrappers * wrappers]
+    modules, functions = [], []
+    if task and config.task.startswith((GYM_PREFIX, DM_PREFIX, PYTHON_PREFIX)):
+        modules += config.task.split(":")[1:-1]
+        if not config.task.startswith(GYM_PREFIX):
+            functions.append(config.task)
+    if wrappers:
+        modules += [str(table["name"]).rpartition(":")[0] for table in config.env.wrappers]
     paths = [_in_working_folder(module.partition(".")[0]) for module in modules if module]
-    return [name for name in dict.fromkeys([*paths, config.task * is_function]) if name]
+    return [name for name in dict.fromkeys(paths + functions) if name]
 
 
 def trust(config: Config, task: bool = True, wrappers: bool = True) -> None:
@@ -42,8 +45,8 @@ def trust(config: Config, task: bool = True, wrappers: bool = True) -> None:
     for name in named_code(config, task, wrappers):
         _named_here.add(name)
         with contextlib.suppress(OSError):  # with no home to write to, it holds for this process
-            _consent(name).parent.mkdir(parents=True, exist_ok=True)
-            _consent(name).write_bytes(os.fsencode(name))
+            _consent_file(name).parent.mkdir(parents=True, exist_ok=True)
+            _consent_file(name).write_bytes(os.fsencode(name))
 
 
 def require_trust(run: Run, config: Config | None = None) -> None:
@@ -51,7 +54,8 @@ def require_trust(run: Run, config: Config | None = None) -> None:
     config = config or run.config()
     if _made_here_in_format_1(run):
         trust(run.config())
-    unknown = [x for x in named_code(config) if x not in _named_here and not _consent(x).exists()]
+    names = [name for name in named_code(config) if name not in _named_here]
+    unknown = [name for name in names if not _consent_file(name).exists()]
     if unknown:
         raise InputError(
             f"{run.name} would run {' and '.join(unknown)}, which you have not named before. "
@@ -70,9 +74,8 @@ def _in_working_folder(module: str) -> str:
     return str(folder / here[0].name) if here else ""
 
 
-def _consent(name: str) -> Path:
-    state = full_path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
-    return state / "tdmpc-tui" / "trusted" / hashlib.sha256(os.fsencode(name)).hexdigest()
+def _consent_file(name: str) -> Path:
+    return state_folder() / "trusted" / hashlib.sha256(os.fsencode(name)).hexdigest()
 
 
 def _made_here_in_format_1(run: Run) -> bool:

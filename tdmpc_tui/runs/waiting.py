@@ -9,15 +9,21 @@ from ..errors import InputError, RunError
 from .folder import Run
 from .status import State, Status
 
-Ticket = dict[str, JsonValue]  # says who will start the run; only ever compared, never obeyed
+# Says who will start a run. It lies in the run's folder, so it is compared and never executed.
+Ticket = dict[str, JsonValue]
 
 
 def mark_queued(run: Run, status: Status, ticket: Ticket) -> None:
-    """Only while holding the lock."""
+    """Call it only while holding the lock."""
     status.state, status.phase, status.error = "queued", "", ""
     status.speed = status.eta = None
     status.queue, status.heartbeat = ticket, time.time()
     run.write_status(status)
+
+
+def start_command(python: str, run: str) -> list[str]:
+    """Return the command that trains a run, provided that it is still queued."""
+    return [python, "-P", "-m", "tdmpc_tui", "resume", run, "--queued"]
 
 
 def holds(status: Status, ticket: Ticket) -> bool:

@@ -61,7 +61,7 @@ class Sampler:
             yield {key: one.to_setting(params[key]) for key, one in self._plan.space.items()}
 
     def _frozen(self, trial: Trial) -> FrozenTrial | None:
-        """Return the trial as Optuna knows it, unless it lies outside the present ranges."""
+        """Return the trial as Optuna knows it, unless it is no point of the present space."""
         settings = self._defaults | trial.settings
         params = {key: one.to_param(settings.get(key)) for key, one in self._plan.space.items()}
         if None in params.values():

@@ -13,7 +13,7 @@ from ..runs.folder import Run, runs_under
 from ..runs.queue import revive
 from ..runs.scheduler import Scheduler
 from ..runs.status import Status
-from ..runs.sweep import prepare, survey
+from ..runs.sweep import plan_runs, prepare
 from .plan import Plan
 from .sampler import Sampler
 from .study import Study, Trial, load_study, save_study
@@ -40,7 +40,7 @@ def check_search(plan: Plan, folder: Path, scheduler: Scheduler) -> None:
     configs = [plan.config(task, {}) for task in plan.tasks]
     scheduler.check(configs)
     scheduler.require_available()
-    survey([Point(config, "trial") for config in configs], folder)
+    plan_runs([Point(config, "trial") for config in configs], folder)
     load_study(plan, folder)
 
 
@@ -79,7 +79,7 @@ class Search:
         """Stop the runs that a kill left going just after their trial had ended."""
         ended = {_group(trial) for trial in self._study.trials if trial.state != "running"}
         for run in runs_under(self._folder):
-            if run.status().state in ("queued", "running") and run.config().group in ended:
+            if run.status().is_active and run.config().group in ended:
                 request_stop(run)
 
     def _fill(self) -> None:
@@ -90,7 +90,7 @@ class Search:
             task, seed = self._runs[name]
             config = self._plan.config(task, trial.settings)
             config = config.model_copy(update={"seed": seed, "group": _group(trial)})
-            members = survey([Point(config, f"trial-{trial.number:03}")], self._folder)
+            members = plan_runs([Point(config, f"trial-{trial.number:03}")], self._folder)
             self._jobs.append(job := _Job(trial, name, members[0].run))
             # After a kill, it may have got far enough with nobody watching.
             if members[0].action == "start" or not self._score(job, ended=False):
@@ -116,10 +116,10 @@ class Search:
     def _collect(self) -> list[Trial]:
         """Take in what the runs have logged, and return the trials that this ends."""
         before = {trial.number: trial.model_copy(deep=True) for trial in self._open_trials()}
-        self._jobs = [job for job in self._jobs if self._follow(job)]
+        self._jobs = [job for job in self._jobs if self._poll(job)]
         changed = [t for t in self._study.trials if before.get(t.number, t) != t]
         for trial in self._open_trials():
-            self._judge(trial, has_news=trial in changed)
+            self._update_state(trial, has_new_results=trial in changed)
         ended = [t for t in self._study.trials if t.number in before and t.state != "running"]
         if changed or ended:
             self._save()
@@ -128,15 +128,13 @@ class Search:
                 request_stop(job.run)
         return ended
 
-    def _follow(self, job: _Job) -> bool:
+    def _poll(self, job: _Job) -> bool:
         """Bring a run's result up to date, and say whether it still takes up its place."""
         status, trial = job.run.status(), job.trial
         if trial.state != "running" or self._score(job, ended=status.state == "finished"):
-            return status.state in ("queued", "running")
-        # A run that Slurm pre-empts is `stopped` for an instant, and then `queued` again.
-        between_jobs = status.state == "stopped" and "slurm" in status.queue
-        job.polls_stopped = job.polls_stopped + 1 if between_jobs else 0
-        if status.state in ("queued", "running") or 0 < job.polls_stopped < _POLLS_TO_REQUEUE:
+            return status.is_active
+        job.polls_stopped = job.polls_stopped + 1 if status.may_be_requeued else 0
+        if status.is_active or 0 < job.polls_stopped < _POLLS_TO_REQUEUE:
             return True
         if status.state == "stopped":
             cause = status.error or "The same command goes on."
@@ -156,11 +154,11 @@ class Search:
                 job.trial.results[job.name] = result
         return _is_final(job.trial, job.name)
 
-    def _judge(self, trial: Trial, has_news: bool) -> None:
+    def _update_state(self, trial: Trial, has_new_results: bool) -> None:
         objective = self._plan.objective
         if all(_is_final(trial, name) for name in self._runs):
             trial.state, trial.value = "complete", objective.value(trial.cost)
-        elif self._plan.prune and has_news:
+        elif self._plan.prune and has_new_results:
             complete = [other.results for other in self._study.ranking()]
             if objective.should_prune(trial.results, complete):
                 trial.state = "pruned"

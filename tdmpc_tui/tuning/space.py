@@ -67,9 +67,9 @@ class Range:
         narrowness = max(abs(self.low), abs(self.high)) / (self.high - self.low)
         digits = 12 if self.step else 3 + round(math.log10(narrowness))
         value = min(max(float(f"{param:.{digits}g}"), self.low), self.high)
-        return (
-            f"{value:f}".rstrip("0").rstrip(".") + "%" if self.kind == "percent" else float(value)
-        )
+        if self.kind == "percent":
+            return f"{value:f}".rstrip("0").rstrip(".") + "%"
+        return float(value)
 
     def to_param(self, setting: Any) -> Any:
         """Return None for a setting that the range cannot give."""

@@ -16,7 +16,7 @@ from ..config.presets import is_file_name
 from ..config.resolve import differences, to_table, validate
 from ..config.tables import Table, nest
 from ..errors import InputError, RunError
-from ..runs.files import replace
+from ..runs.files import open_to_append, replace
 from ..runs.folder import try_lock
 from .objective import Result
 from .plan import Plan
@@ -52,7 +52,7 @@ class Study(BaseModel):
 
 
 def load_study(plan: Plan, folder: Path) -> Study:
-    """Return the folder's study, or a new one. One that asked another question is refused."""
+    """Return the folder's study, or a new one. One with incomparable trials is refused."""
     terms: Table = {"objective": plan.objective.kind, "metric": plan.objective.metric}
     terms |= {"seeds": list(plan.seeds), "tasks": [task.name for task in plan.tasks]}
     for task in plan.tasks:
@@ -97,15 +97,13 @@ def locked(folder: Path) -> Iterator[None]:
     """Make the folder, and hold the sole right to search in it."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(folder / _LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        lock = open_to_append(folder / _LOCK)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-    try:
-        if not try_lock(descriptor, fcntl.LOCK_EX):
+    with lock:
+        if not try_lock(lock.fileno(), fcntl.LOCK_EX):
             raise InputError(f"Another `tdmpc tune` is at work in {folder}.")
         yield
-    finally:
-        os.close(descriptor)
 
 
 def _as_preset(trial: Trial, plan: Plan, folder: Path) -> str:

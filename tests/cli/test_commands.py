@@ -114,6 +114,16 @@ def test_the_video_is_h264_at_the_size_asked_and_lasts_the_simulated_time(finish
     assert not np.array_equal(frames[0], frames[-1])
 
 
+@pytest.mark.parametrize(
+    ("command", "suffix"), [("render", ".mp4"), ("inspect", ".png"), ("export", ".onnx")]
+)
+def test_an_output_of_the_wrong_kind_is_refused(finished, command, suffix):
+    Path(f"folder{suffix}").mkdir()
+    for output in ("notes.txt", f"folder{suffix}"):
+        result = invoke(command, "tiny", "-o", output)
+        assert (result.exit_code, f"ends in {suffix}" in result.stderr) == (2, True)
+
+
 def test_a_video_that_the_encoder_cannot_finish_is_an_error_and_replaces_nothing(finished):
     """ffmpeg holds a short video back until the end, when imageio no longer looks for errors."""
     Path("kept.mp4").write_text("an earlier video")
@@ -153,10 +163,9 @@ def test_runs_lists_a_moved_run(finished, tmp_path):
 
 def test_a_printed_preset_is_accepted_back():
     Path("copy.toml").write_text(invoke("presets", "paper/fish-swim").stdout)
-    printed = (
-        json.loads(invoke("presets", p, "--json").stdout) for p in ("copy.toml", "paper/fish-swim")
-    )
-    assert next(printed) | {"preset": ""} == next(printed) | {"preset": ""}
+    copy = json.loads(invoke("presets", "copy.toml", "--json").stdout)
+    original = json.loads(invoke("presets", "paper/fish-swim", "--json").stdout)
+    assert copy == original | {"preset": "copy"}
 
 
 def test_odd_text_survives_being_printed_in_any_locale():

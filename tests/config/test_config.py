@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tdmpc_tui import InputError
 from tdmpc_tui.agents.registry import AGENTS
 from tdmpc_tui.agents.settings import parse_steps
-from tdmpc_tui.config.presets import preset_names
+from tdmpc_tui.config.catalog import preset_names
 from tdmpc_tui.config.resolve import differences, resolve, setting_names, to_toml, validate
 from tdmpc_tui.config.tables import parse_overrides
 from tdmpc_tui.config.tasks import SUITE_TASKS

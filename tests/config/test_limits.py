@@ -4,8 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from tdmpc_tui.config.sweeps import Sweep, read_sweep
-
 from ..support import invoke
 
 DEEP_KEY = ".".join("a" * 990)
@@ -44,19 +42,3 @@ def test_it_is_refused_in_one_short_line(case, runs):
 def test_a_file_that_cannot_exist(name):
     Path("mine.toml").write_text(f'extends = "{name}"')
     assert invoke("presets", "mine.toml").exit_code == 2
-
-
-def test_a_sweep_takes_tasks_from_its_file_or_its_options():
-    Path("many.toml").write_text('presets = "recipes/large"\ntasks = ["Cup_Catch", "fish-swim"]')
-    sweep = read_sweep("many.toml")
-    assert [point.config.task for point in sweep.points()] == ["cup-catch", "fish-swim"]
-    points = sweep.with_options([], None, None, [], ["gym:Pendulum-v1,dog-run"]).points()
-    assert [point.config.task for point in points] == ["gym:Pendulum-v1", "dog-run"]
-
-
-def test_commas_inside_brackets_and_quotes_do_not_split_values():
-    sets, tasks = ['env.kwargs.a=[[1, 2], [3]],"x,y",{b={c=1},d=2}'], ["spiel:go(a=1,b=2)"]
-    assert Sweep().with_options([], None, None, sets, tasks).values == {
-        "env.kwargs.a": [[[1, 2], [3]], "x,y", {"b": {"c": 1}, "d": 2}],
-        "task": tasks,
-    }

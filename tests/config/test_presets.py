@@ -7,7 +7,7 @@ import pytest
 
 from tdmpc_tui import InputError
 from tdmpc_tui.config import catalog
-from tdmpc_tui.config.presets import preset_names
+from tdmpc_tui.config.catalog import preset_names
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.config.tasks import SUITE_TASKS
 
@@ -17,10 +17,8 @@ RELEASED = {
     ("paper", 500_000): "finger-spin finger-turn-hard fish-swim reacher-hard",
     ("paper", 3_000_000): "humanoid-run humanoid-walk",
     ("paper", 5_000_000): DOGS,
-    (
-        "pixels",
-        100_000,
-    ): "cartpole-swingup cheetah-run cup-catch finger-spin reacher-easy walker-walk",
+    ("pixels", 100_000): "cartpole-swingup cheetah-run cup-catch finger-spin reacher-easy "
+    "walker-walk",
     ("large", 500_000): "cheetah-run fish-swim hopper-hop walker-run walker-walk quadruped-escape "
     "quadruped-fetch quadruped-run quadruped-walk",
     ("large", 1_000_000): f"{DOGS} dog-fetch humanoid-run humanoid-stand humanoid-walk "
@@ -38,7 +36,7 @@ def test_released_names_are_listed_and_can_be_extended():
             assert (config.task, config.steps) == (task, steps)
 
 
-@pytest.mark.parametrize("family", ["pixels", "large", "paper"])
+@pytest.mark.parametrize("family", ["pixels", "large", "paper", "quick"])
 def test_a_family_takes_any_task(family):
     for task in [*SUITE_TASKS, "gym:Pendulum-v1"]:
         config = resolve(f"{family}/{task}")

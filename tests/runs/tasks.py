@@ -11,6 +11,9 @@ import numpy as np
 from gymnasium.spaces import Box
 
 import tdmpc_tui
+from tdmpc_tui.config.resolve import resolve
+from tdmpc_tui.config.sweeps import Point
+from tdmpc_tui.runs.sweep import plan_runs, prepare
 
 from ..support import TINY
 
@@ -35,6 +38,16 @@ def train(task="Lottery", overrides=(), **options):
     if "steps" in options:
         del settings["steps"]
     return tdmpc_tui.train(TINY, task=name(task), overrides=settings, **options)
+
+
+def sweep(folder, seeds, steps, overrides=()):
+    """Train a sweep's runs in this process, and return what it planned for each."""
+    settings = QUICK | dict(overrides) | {"task": name("Lottery"), "steps": steps}
+    points = [Point(resolve(str(TINY), settings | {"seed": seed}), "") for seed in seeds]
+    members = plan_runs(points, folder)
+    for run in prepare(members):
+        tdmpc_tui.resume(run)
+    return members
 
 
 class At(tdmpc_tui.Callback):

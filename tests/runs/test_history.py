@@ -9,15 +9,13 @@ import tdmpc_tui
 from tdmpc_tui import InputError
 from tdmpc_tui.analysis.grouping import Experiment, group_runs
 from tdmpc_tui.config.resolve import differences, resolve, to_toml, with_history
-from tdmpc_tui.config.sweeps import Point
 from tdmpc_tui.runs.control import prune
 from tdmpc_tui.runs.create import create_run
 from tdmpc_tui.runs.folder import Run, runs_under
 from tdmpc_tui.runs.resuming import changes_to_resume, reconfigure
-from tdmpc_tui.runs.sweep import prepare, survey
 
-from ..support import TINY, files, logged
-from .tasks import QUICK, name, train
+from ..support import files, logged
+from .tasks import name, sweep, train
 
 
 def groups(folder):
@@ -25,12 +23,7 @@ def groups(folder):
     return sorted(sorted(run.name for run in group.runs) for group in group_runs(configs))
 
 
-def sweep(folder, seeds, steps):
-    settings = QUICK | {"task": name("Lottery"), "steps": steps}
-    points = [Point(resolve(str(TINY), settings | {"seed": seed}), "") for seed in seeds]
-    members = survey(points, folder)
-    for run in prepare(members):
-        tdmpc_tui.resume(run)
+def actions(members):
     return [member.action for member in members]
 
 
@@ -50,9 +43,9 @@ def test_extending_is_safe_to_repeat_and_a_new_seed_joins_the_others(runs):
 
 def test_a_sweep_that_grows_in_steps_and_seeds_stays_one_group(runs):
     sweep(runs, [1], 40)
-    assert sweep(runs, [1, 2], 80) == ["extend", "start"]
-    assert sweep(runs, [1, 2], 80) == ["finished", "finished"]
-    assert sweep(runs, [3], 80) == ["start"]
+    assert actions(sweep(runs, [1, 2], 80)) == ["extend", "start"]
+    assert actions(sweep(runs, [1, 2], 80)) == ["finished", "finished"]
+    assert actions(sweep(runs, [3], 80)) == ["start"]
     assert [len(group) for group in groups(runs)] == [3]
     prune(runs_under(runs)[2])
     before = files(runs)

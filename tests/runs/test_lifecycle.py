@@ -22,16 +22,13 @@ from hypothesis.stateful import (
 
 import tdmpc_tui
 from tdmpc_tui import InputError
-from tdmpc_tui.config.resolve import resolve
-from tdmpc_tui.config.sweeps import Point
 from tdmpc_tui.runs import control
 from tdmpc_tui.runs.checkpoints import WEIGHTS, list_checkpoints
 from tdmpc_tui.runs.folder import Run, runs_under
 from tdmpc_tui.runs.resuming import resume_point
-from tdmpc_tui.runs.sweep import prepare, survey
 
-from ..support import TINY, files
-from .tasks import QUICK, At, name, train
+from ..support import files
+from .tasks import At, sweep, train
 
 NO_UPDATES = {"agent.seed_steps": 1000, "eval.every": 0, "eval.episodes": 1}
 seeds, budgets = st.sampled_from([1, 2]), st.sampled_from([20, 40, 60])
@@ -139,12 +136,9 @@ class Workbench(RuleBasedStateMachine):
 
     @rule(steps=budgets)
     def sweep(self, steps):
-        table = QUICK | NO_UPDATES | {"task": name("Lottery"), "steps": steps}
-        points = [Point(resolve(str(TINY), table | {"seed": seed}), "") for seed in (1, 2)]
         with self.maybe_refused():
-            for run in prepare(survey(points, self.root)):
-                assert run.path in (self.folder(1), self.folder(2))
-                tdmpc_tui.resume(run)
+            members = sweep(self.root, [1, 2], steps, NO_UPDATES)
+            assert [member.run.path for member in members] == [self.folder(1), self.folder(2)]
 
     @invariant()
     def finished_runs_keep_their_data(self):

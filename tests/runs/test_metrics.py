@@ -1,3 +1,5 @@
+"""Reading `metrics.jsonl` as it grows, is cut back, or is damaged."""
+
 import json
 import math
 

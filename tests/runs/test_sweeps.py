@@ -7,9 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tdmpc_tui import InputError
 from tdmpc_tui.config.resolve import resolve
-from tdmpc_tui.config.sweeps import Sweep, read_sweep
 from tdmpc_tui.runs.folder import Run, runs_under
 from tdmpc_tui.runs.resources import Limits, Machine, allot, demand
 
@@ -17,46 +15,10 @@ from ..queues import dispatchers
 from ..support import TINY, assert_same_run, invoke, wait_for
 
 FAILING = "gym:tests.runs.tasks:Broken-v0"
-FILE = """presets = ["fish-swim", "cup-catch"]
-seeds = "1-3"
-steps = "20k"
-[set]
-agent.beta = [0.1, 0.2]
-agent.tau = 0.5
-[arms.method]
-[arms."=plain/β"]
-agent.selection = "mpc"
-agent.bonus = "none"
-"""
 
 
 def states(folder):
     return [run.status().state for run in runs_under(folder)]
-
-
-def test_a_file_is_the_product_of_its_axes_and_options_replace_its_values():
-    Path("mine.toml").write_bytes(b"\xef\xbb\xbf" + FILE.replace("\n", "\r\n").encode())
-    points = read_sweep("mine.toml").points()
-    assert len({(p.config.task, p.tag, p.config.seed) for p in points}) == len(points) == 24
-    kinds = {(c.group, c.agent.bonus, c.agent.tau, c.steps) for c, _ in points}
-    assert kinds == {("method", "curiosity", 0.5, 20_000), ("=plain/β", "none", 0.5, 20_000)}
-    (first, _) = (
-        read_sweep("mine.toml").with_options(["fish-swim"], "7", "1e3", ["agent.beta=0"]).points()
-    )
-    assert (first.tag, first.config.seed, first.config.steps) == ("beta-0", 7, 1000)
-
-
-def test_commas_part_values_except_inside_one():
-    sweep = Sweep().with_options([], None, None, ["a=1, .5,x", 'b=[1,2],{c=1,d=2},"e,f"'])
-    assert sweep.values == {"a": [1, 0.5, "x"], "b": [[1, 2], {"c": 1, "d": 2}, "e,f"]}
-
-
-def test_the_shipped_sweeps_are_the_papers_experiments():
-    assert len(read_sweep("figure-4").points()) == 6 * 2 * 5
-    for config, _ in read_sweep("Figure_2").points():
-        agent = config.agent
-        assert (agent.min_epsilon, agent.epsilon_period, agent.warmup) == (0.5, 10**6, 0)
-        assert (agent.selection, agent.bonus, config.eval.policy) == (config.group, "none", "ddpg")
 
 
 @pytest.mark.parametrize(
@@ -80,20 +42,6 @@ def test_a_bad_sweep_makes_no_folder(arguments, message, runs):
     result = invoke("sweep", "--preset", "fish-swim", *arguments.split())
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
     assert not runs.exists()
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (FILE.replace("seeds", "seed"), "Did you mean 'seeds'"),
-        (FILE + "agent.tau = 0.1", "agent.tau in the arm"),
-        (FILE.replace("[0.1, 0.2]", "[]"), "no values"),
-    ],
-)
-def test_a_bad_file_is_refused_by_name(text, message):
-    Path("mine.toml").write_text(text)
-    with pytest.raises(InputError, match=message):
-        read_sweep("mine.toml").points()
 
 
 def test_one_failure_spares_the_rest_and_a_second_call_does_only_what_is_left(runs, _finished):
@@ -124,7 +72,7 @@ def test_detach_returns_at_once_and_finds_the_users_module(runs):
     Path("mine.py").write_text("import tests.toys")
     options = "--task", "gym:mine:Constant-v0", "--steps", 40, "--detach", "--json"
     run = Run(Path(json.loads(invoke("train", "--preset", TINY, *options).stdout)["run_dir"]))
-    wait_for(lambda: run.status().state not in ("queued", "running"))
+    wait_for(lambda: not run.status().is_active)
     assert run.status().state == "finished"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tdmpc_tui.tuning.objective import Goal, Result
-from tdmpc_tui.tuning.plan import read_plan
+from tdmpc_tui.tuning.plan_file import read_plan
 from tdmpc_tui.tuning.sampler import Sampler
 from tdmpc_tui.tuning.study import Trial
 

@@ -8,7 +8,7 @@ import pytest
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.runs.folder import runs_under
 from tdmpc_tui.tuning.objective import Result
-from tdmpc_tui.tuning.plan import read_plan
+from tdmpc_tui.tuning.plan_file import read_plan
 from tdmpc_tui.tuning.study import Trial, load_study, save_study
 
 from ..support import TINY, invoke, logged, start, wait_for

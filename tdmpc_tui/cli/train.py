@@ -13,7 +13,7 @@ import click
 
 from ..formatting import duration
 from . import completion, options, scheduling
-from .output import say, say_json, sparing_stdout
+from .output import echo, echo_json, stdout_to_stderr
 
 if TYPE_CHECKING:
     from ..runs.folder import Run
@@ -72,9 +72,9 @@ def train(
     scheduler = _scheduler(detach, named)
     config = resolve(preset, named_overrides(overrides, **named))
     folder, here = chosen_folder(name, run_dir), not (scheduler and scheduler.request)
-    with sparing_stdout(as_json):
+    with stdout_to_stderr(as_json):
         start = prepare(config, folder, resume_if_exists, init_from, here, demos)
-    _go(start, started, scheduler, as_json)
+    _train_or_queue(start, started, scheduler, as_json)
 
 
 @click.command()
@@ -98,7 +98,7 @@ def resume(
 
     scheduler = _scheduler(detach, named)
     start = Start(find_run(run), overrides=named_overrides(overrides, **named))
-    _go(start, started, scheduler, as_json, queued)
+    _train_or_queue(start, started, scheduler, as_json, queued)
 
 
 def _scheduler(detach: bool, named: dict[str, Any]) -> Scheduler | None:
@@ -112,26 +112,26 @@ def _scheduler(detach: bool, named: dict[str, Any]) -> Scheduler | None:
     return scheduler
 
 
-def _go(
+def _train_or_queue(
     start: Start, started: float, scheduler: Scheduler | None, as_json: bool, queued: bool = False
 ) -> None:
     from ..runs.supervisor import Interrupted
     from ..training.session import run_training
-    from .display import showing
+    from .display import show_progress
 
     code = 0
     if scheduler:
-        with sparing_stdout(as_json):
+        with stdout_to_stderr(as_json):
             _queue(start, scheduler)
     else:
         # A queued run's stdout is its log, which has the same lines already.
-        display = None if queued else functools.partial(showing, err=as_json)
+        display = None if queued else functools.partial(show_progress, err=as_json)
         try:
-            with sparing_stdout(as_json):
+            with stdout_to_stderr(as_json):
                 run_training(start, started=started, queued=queued, display=display)
         except Interrupted as stop:
             code = 128 + stop.signal_number
-    _conclude(start.run, as_json)
+    _print_result(start.run, as_json)
     sys.exit(code)
 
 
@@ -154,7 +154,7 @@ def _queue(start: Start, scheduler: Scheduler) -> None:
     scheduler.submit([run])
 
 
-def _conclude(run: Run, as_json: bool) -> None:
+def _print_result(run: Run, as_json: bool) -> None:
     from ..training.progress import eval_summary
 
     status = run.status()
@@ -163,16 +163,16 @@ def _conclude(run: Run, as_json: bool) -> None:
         if status.eval_success_rate is not None:
             fields["eval_success_rate"] = status.eval_success_rate
         notes = {"failed_episodes": status.eval_failed, "inexact": status.inexact}
-        say_json({"run_dir": str(run.path), **fields, **{k: v for k, v in notes.items() if v}})
+        echo_json({"run_dir": str(run.path), **fields, **{k: v for k, v in notes.items() if v}})
         return
     relative = os.path.relpath(run.path)
     path = shlex.quote(str(run.path) if relative.startswith((".", "-")) else relative)
-    if status.state in ("queued", "running"):
-        say(f"Started {path} in the background.\n  Watch:  tdmpc-tui\n  Stop:   tdmpc stop {path}")
+    if status.is_active:
+        echo(f"Started {path} in the background.\n  Watch:  tdmpc-tui\n  Stop:   tdmpc stop {path}")
         return
     score = "" if status.eval_return is None else f", {eval_summary(status)}"
     spent = duration(status.seconds)
-    say(f"{status.state.capitalize()} at {status.env_step:,} env steps after {spent}{score}.")
+    echo(f"{status.state.capitalize()} at {status.env_step:,} env steps after {spent}{score}.")
     if status.state != "finished":
-        say(f"  Resume:    tdmpc resume {path}")
-    say(f"  Evaluate:  tdmpc eval {path}\n  Render:    tdmpc render {path}")
+        echo(f"  Resume:    tdmpc resume {path}")
+    echo(f"  Evaluate:  tdmpc eval {path}\n  Render:    tdmpc render {path}")

@@ -1,4 +1,4 @@
-"""`tdmpc runs`, `tdmpc stop` and `tdmpc prune`."""
+"""`tdmpc runs`, `stop`, `prune` and `trust`."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ import click
 from ..errors import InputError, RunError
 from ..formatting import duration
 from . import options
-from .output import say, say_json, say_table
+from .output import echo, echo_json, echo_table
 
 if TYPE_CHECKING:
     from ..runs.folder import Run
 
-_STOP_PATIENCE = 60.0
+_STOP_SECONDS = 60.0
 
 
 @click.command()
@@ -35,7 +35,7 @@ def runs(folder: str | None, as_json: bool) -> None:
         revive(queued)
         found = [(run, run.status()) for run, _ in found]
     if as_json:
-        say_json(
+        echo_json(
             [
                 {"run_dir": str(run.path), "name": run.name, **status.model_dump(mode="json")}
                 for run, status in found
@@ -43,7 +43,7 @@ def runs(folder: str | None, as_json: bool) -> None:
         )
         return
     if not found:
-        say(f"No runs under {root}. Start one with: tdmpc train --preset cartpole-swingup")
+        echo(f"No runs under {root}. Start one with: tdmpc train --preset cartpole-swingup")
         return
     rows = [["NAME", "PRESET", "SEED", "STATE", "ENV STEPS", "EVAL", "TIME", "ETA"]]
     for run, status in found:
@@ -53,7 +53,7 @@ def runs(folder: str | None, as_json: bool) -> None:
         times = duration(status.seconds), duration(status.eta)
         state = status.shown_state
         rows.append([name, status.preset, str(status.seed), state, progress, score, *times])
-    say_table(rows)
+    echo_table(rows)
 
 
 @click.command()
@@ -65,17 +65,17 @@ def stop(targets: tuple[str, ...]) -> None:
     # Waiting runs go first, or they would start in the places that the others free.
     found = sorted(_runs_in(targets), key=lambda run: run.status().state != "queued")
     asked = [run for run in found if request_stop(run)]
-    if going := wait_until_stopped(asked, _STOP_PATIENCE):
+    if going := wait_until_stopped(asked, _STOP_SECONDS):
         names = ", ".join(run.name for run in going)
         raise RunError(
-            f"Asked to stop, but still running after {_STOP_PATIENCE:.0f} s: {names}. "
+            f"Asked to stop, but still running after {_STOP_SECONDS:.0f} s: {names}. "
             "Stopping a stalled run again ends it without saving."
         )
     for run in asked:
         status = run.status()
-        say(f"{run.name}: {status.state} at {status.env_step:,} env steps.")
+        echo(f"{run.name}: {status.state} at {status.env_step:,} env steps.")
     if not asked:
-        say("Nothing there is running or queued.")
+        echo("Nothing there is running or queued.")
 
 
 @click.command()
@@ -88,14 +88,30 @@ def prune(targets: tuple[str, ...], yes: bool) -> None:
     finished = [run for run in _runs_in(targets) if run.status().state == "finished"]
     sizes = {run: control.folder_bytes(run.replay) for run in finished if run.replay.exists()}
     if not sizes:
-        say("No finished run there has a replay.")
+        echo("No finished run there has a replay.")
         return
-    say_table([[str(run.path), f"{size / 1e6:,.1f} MB"] for run, size in sizes.items()])
+    echo_table([[str(run.path), f"{size / 1e6:,.1f} MB"] for run, size in sizes.items()])
     if not yes:
         click.confirm("Drop these replays? The runs can then no longer be extended", abort=True)
     for run in sizes:
         control.prune(run)
-    say(f"Freed {sum(sizes.values()) / 1e6:,.1f} MB.")
+    echo(f"Freed {sum(sizes.values()) / 1e6:,.1f} MB.")
+
+
+@click.command()
+@options.run
+def trust(run: str) -> None:
+    """Agree to run the code that someone else's run names.
+
+    That is a module in the current folder, or a function that makes its task.
+    """
+    from ..runs import trust as consent
+    from ..runs.folder import find_run
+
+    config = find_run(run).config()
+    consent.trust(config)
+    names = consent.named_code(config)
+    echo(f"Trusted {' and '.join(names)}." if names else f"{run} names no code that needs consent.")
 
 
 def _runs_in(targets: tuple[str, ...]) -> list[Run]:
