@@ -53,9 +53,20 @@ class Plan:
             self.config(task, settings)
 
     def defaults(self) -> Table:
-        """Return the preset's own value of each searched setting, which a start may leave out."""
-        values = flatten(to_table(self.config(self.tasks[0], {})))
-        written = flatten(load_preset(self.preset, self.tasks[0].name, body=self.tasks[0].body))
+        """Return the preset's own value of each searched setting, which a start may leave out.
+
+        A setting whose value differs by task is left out, since no single value equals it.
+        """
+        first, *others = (self._task_defaults(task) for task in self.tasks)
+        return {
+            key: value
+            for key, value in first.items()
+            if all(other.get(key) == value for other in others)
+        }
+
+    def _task_defaults(self, task: Task) -> Table:
+        values = flatten(to_table(self.config(task, {})))
+        written = flatten(load_preset(self.preset, task.name, body=task.body))
         for key, dimension in self.space.items():
             if key in written and dimension.to_param(written[key]) is not None:
                 values[key] = written[key]  # as written, since a share of the budget is not frozen

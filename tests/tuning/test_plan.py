@@ -1,6 +1,7 @@
 """Tune files, and the settings that are drawn from them."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,20 @@ def test_every_valid_combination_is_tried_once_and_the_invalid_one_is_skipped():
     pairs = [(s["agent.planner.samples"], s.get("agent.planner.elites", 8)) for s in drawn]
     assert pairs[0] == (16, 8)
     assert sorted(pairs) == [(16, 8), (200, 8), (200, 100)]
+
+
+@pytest.mark.parametrize(
+    ("tasks", "critics"),
+    [
+        (["cup-catch", "fish-swim"], [None, 2]),  # both have one critic by default
+        (["cup-catch", "quadruped-walk"], [None, 1, 2]),  # the quadruped has two
+        (["quadruped-walk", "cup-catch"], [None, 1, 2]),
+    ],
+)
+def test_the_presets_own_value_counts_as_tried_only_if_every_task_has_it(tasks, critics):
+    plan = plan_of(f"tasks = {tasks}\n[search]\nagent.model.critics = [1, 2]\n[[start]]")
+    drawn = [settings.get("agent.model.critics") for settings in draw(plan, 5)]
+    assert Counter(drawn) == Counter(critics)
 
 
 def test_the_sampler_closes_in_on_the_best_value():
