@@ -7,6 +7,7 @@
 from typing import TYPE_CHECKING, Any
 
 from .errors import InputError, RunError
+from .version import __version__
 
 if TYPE_CHECKING:
     from .api import collect, evaluate, export, inspect, load, render, resume, train
@@ -17,6 +18,7 @@ __all__ = [
     "Event",
     "InputError",
     "RunError",
+    "__version__",
     "collect",
     "evaluate",
     "export",

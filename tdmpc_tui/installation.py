@@ -5,6 +5,7 @@ a command names only libraries, and the interpreter to install them for. That wo
 tool, a virtual environment and a conda environment, from any folder, activated or not.
 """
 
+import platform
 import shlex
 import shutil
 import sys
@@ -16,9 +17,18 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from .version import __version__
+
 _DISTRIBUTION = "tdmpc-tui"
+_LIBRARIES = ("torch", "numpy", "dm_control", "mujoco", "gymnasium")
 _CLONE = Path(__file__).parent.parent
 _WITHOUT_LABMAZE = ("--excludes", "-")  # its name comes on stdin
+
+
+def versions() -> dict[str, str]:
+    """Return the versions that can decide a run's result. Ours is known in a bare clone too."""
+    ours = {"python": platform.python_version(), _DISTRIBUTION: __version__}
+    return ours | {name: metadata.version(name) for name in _LIBRARIES}
 
 
 def missing_extras() -> list[str]:

@@ -1,10 +1,17 @@
 """What is installed, and what each entry point imports."""
 
+import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import zipfile
 from pathlib import Path
+
+import tdmpc_tui
+from tdmpc_tui.runs.folder import find_run
+
+from .support import TINY
 
 ROOT = Path(__file__).parent.parent
 HEAVY = {"torch", "mujoco", "dm_control", "gymnasium", "matplotlib"}
@@ -65,3 +72,14 @@ def test_numbas_cache_is_kept_out_of_the_package(tmp_path, monkeypatch):
         "sys.modules['tdmpc_tui.agents.muzero.tree'].exploration_rate(1)"
     )
     assert list(tmp_path.glob("tdmpc-tui/*/tree.exploration_rate*"))
+
+
+def test_a_clone_trains_without_being_installed(tmp_path):
+    """So it does on a GPU machine that has the libraries and no way to install."""
+    for entry in Path(sysconfig.get_path("purelib")).iterdir():
+        if "tdmpc" not in entry.name:
+            (tmp_path / entry.name).symlink_to(entry)
+    (tmp_path / "tdmpc_tui").symlink_to(ROOT / "tdmpc_tui")
+    command = [sys.executable, "-S", "-m", "tdmpc_tui", "train", "--preset", TINY, "--name=bare"]
+    subprocess.run([*command, "--steps=200"], env=os.environ | {"PYTHONPATH": ""}, check=True)
+    assert find_run("bare").status().versions["tdmpc-tui"] == tdmpc_tui.__version__

@@ -2,12 +2,13 @@
 
 import click
 
+from ..version import __version__
 from . import evaluate, export, machine, manage, play, presets, report, sweep, train, tune
 from .output import Commands
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="tdmpc-tui")
+@click.version_option(__version__)
 def main() -> None:
     """Train, evaluate and render model-based RL agents.
 

@@ -8,6 +8,7 @@ import sys
 import click
 
 from ..errors import InputError
+from ..version import __version__
 from . import options
 from .output import reporting_errors
 
@@ -18,7 +19,7 @@ _STDIN, _STDERR = 0, 2  # Textual draws on stderr
 @options.folder
 @options.baselines
 @click.option("--task", default="", help="The task of baseline files that name none.")
-@click.version_option(package_name="tdmpc-tui")
+@click.version_option(__version__)
 def main(folder: str | None, baselines: tuple[str, ...], task: str) -> None:
     """Launch, supervise and watch the runs under DIR: by default ./runs, or $TDMPC_RUNS."""
     gc.disable()  # imports make no garbage, and looking for it delays the first paint

@@ -1,6 +1,5 @@
 """What works on this machine, and how to mend what does not, for `tdmpc doctor`."""
 
-import platform
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import NamedTuple
@@ -9,8 +8,6 @@ from .. import installation
 from ..config.resolve import resolve
 from ..envs import gl, make_env
 from ..runs.gpus import visible_gpus
-
-_PACKAGES = ("tdmpc-tui", "torch", "dm_control", "mujoco", "gymnasium", "textual")
 
 
 class Finding(NamedTuple):
@@ -48,8 +45,8 @@ def examine() -> list[Finding]:
 
 
 def _versions() -> str:
-    installed = [f"{name} {version(name)}" for name in _PACKAGES]
-    return ", ".join([f"Python {platform.python_version()}", *installed])
+    found = installation.versions() | {"textual": version("textual")}
+    return ", ".join(map(" ".join, found.items()))
 
 
 def _device() -> str:
