@@ -11,8 +11,8 @@ import tdmpc_tui
 from tdmpc_tui.runs.folder import Run
 from tdmpc_tui.runs.spool import Spool
 
-from .queues import drain
-from .support import TINY
+from .queues import drain, slurm
+from .support import TINY, wait_for
 
 # Imported any later than absl, it would close the stream that pytest captures.
 with contextlib.suppress(ImportError):
@@ -69,3 +69,13 @@ def spool(tmp_path_factory, monkeypatch):
     spool = Spool.of_user()
     yield spool
     drain(spool)
+
+
+@pytest.fixture
+def cluster():
+    conf = Path(os.environ.get("SLURM_CONF", ""))
+    if not (conf.is_file() and "ClusterName=tests" in conf.read_text()):
+        pytest.skip("needs the single-node Slurm that .ci/slurm starts")
+    yield
+    slurm("scancel", "--me")
+    wait_for(lambda: not slurm("squeue", "--noheader"))  # or the next test would see these jobs

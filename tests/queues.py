@@ -1,7 +1,8 @@
-"""What tests of the local queue share."""
+"""What tests of the local queue and of Slurm share."""
 
 import contextlib
 import json
+import subprocess
 from pathlib import Path
 
 import psutil
@@ -10,6 +11,10 @@ from tdmpc_tui.runs.control import request_stop
 from tdmpc_tui.runs.folder import Run
 
 from .support import wait_for
+
+
+def slurm(*words):
+    return subprocess.check_output(words, text=True).strip()
 
 
 def dispatchers(spool):

@@ -30,9 +30,9 @@ def runs(folder: str | None, as_json: bool) -> None:
         raise InputError(f"{root} is not a folder.")
     found = [(run, run.status()) for run in runs_under(root)]
     if queued := [run for run, status in found if status.state == "queued"]:
-        from ..runs.queue import revive
+        from ..runs.queue import recover_queue
 
-        revive(queued)
+        recover_queue(queued)
         found = [(run, run.status()) for run, _ in found]
     if as_json:
         echo_json(

@@ -130,8 +130,8 @@ def report(
     # A report can be drawn again from its own export, which it then writes back whole.
     redrawn = folder / "curves.csv" if (folder / "report.md").exists() and not task else None
     inputs = [*map(full_path, baselines), *(set(map(full_path, sources)) - {redrawn})]
-    for path in {path.resolve() for path in inputs} & {(folder / x).resolve() for x in FILES}:
-        raise InputError(f"A report in {folder} would overwrite {path.name}. Use another -o.")
+    if both := {path.resolve() for path in inputs} & {(folder / x).resolve() for x in FILES}:
+        raise InputError(f"A report in {folder} would overwrite {min(both).name}. Use another -o.")
     result = Report(gather(sources, baselines, metric, task), metric, threshold, at_end, at, ranges)
     result.write(folder, Style(**style))
     if as_json:

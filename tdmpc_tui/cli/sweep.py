@@ -62,7 +62,7 @@ def sweep(
     from ..config.sweeps import Sweep, read_sweep
     from ..runs.create import chosen_folder
     from ..runs.folder import runs_folder
-    from ..runs.queue import revive
+    from ..runs.queue import recover_queue
     from ..runs.sweep import plan_runs, prepare
     from ..training.starting import sized, vet
 
@@ -81,7 +81,7 @@ def sweep(
         return
     scheduler.require_available()
     if queued := [member.run for member in members if member.action == "queued"]:
-        revive(queued)
+        recover_queue(queued)
         members = plan_runs(points, folder)
 
     due = prepare(members)

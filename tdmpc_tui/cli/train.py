@@ -136,8 +136,7 @@ def _train_or_queue(
 
 
 def _queue(start: Start, scheduler: Scheduler) -> None:
-    from ..runs.create import resumed_config
-    from ..runs.resuming import is_complete, reconfigure
+    from ..runs.resuming import is_complete, reconfigure, resumed_config
     from ..training.starting import vet_resume
 
     run, overrides = start.run, start.overrides

@@ -27,7 +27,7 @@ MANIFEST, WEIGHTS, LEARNER = "manifest.json", "weights.safetensors", "learner.sa
 _NAME = re.compile(r"step-(\d+)(?:\.(\d+))?")  # a later save at the same step gets .1, .2, ...
 _DRAFT = ".saving"
 
-Chore = Literal["log", "eval", "video", "checkpoint"]
+Periodic = Literal["log", "eval", "video", "checkpoint"]
 
 
 class DamagedError(RunError):
@@ -95,7 +95,7 @@ class LoopState(_Record):
     """What the training loop needs to go on."""
 
     trainer: TrainerState = {}
-    done_at: dict[Chore, int] = dict.fromkeys(get_args(Chore), 0)  # env steps
+    done_at: dict[Periodic, int] = dict.fromkeys(get_args(Periodic), 0)  # env steps
     seconds: float = 0.0
     overhead: Overhead = Field(default_factory=Overhead)
     score: Score | None = None  # the latest, on the run's own seed
@@ -150,12 +150,12 @@ def read_checked(path: Path, crc: int | None) -> bytes:
 
 def list_checkpoints(run: Run) -> list[Checkpoint]:
     """Return the checkpoints, newest first."""
-    names = [(path, _NAME.fullmatch(path.name)) for path in contents(run.checkpoints)]
+    names = [(path, _NAME.fullmatch(path.name)) for path in list_folder(run.checkpoints)]
     found = [Checkpoint(path, int(name[1]), int(name[2] or 0)) for path, name in names if name]
     return sorted(found, key=lambda saved: (saved.env_step, saved.revision), reverse=True)
 
 
-def contents(folder: Path) -> list[Path]:
+def list_folder(folder: Path) -> list[Path]:
     """List a folder. `Path.glob` would take an I/O error for an empty one."""
     try:
         return list(folder.iterdir())
@@ -228,7 +228,7 @@ def commit(run: Run, manifest: Manifest, files: Mapping[str, bytes]) -> str:
     return saved.name
 
 
-def tidy(run: Run, keep: int) -> None:
+def remove_old(run: Run, keep: int) -> None:
     """Remove all but the newest checkpoints and the best, and whatever a cut-off save left."""
     saved = list_checkpoints(run)
     kept = saved[:keep] + _best_first(saved)[:1]

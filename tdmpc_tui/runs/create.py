@@ -7,11 +7,9 @@ import shlex
 import socket
 import sys
 import time
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from ..config.resolve import override_for_resume, to_toml, with_history
+from ..config.resolve import to_toml, with_history
 from ..config.schema import Config
 from ..config.tasks import GYM_PREFIX
 from ..errors import InputError, RunError
@@ -150,17 +148,6 @@ def _describe(status: Status, config: Config) -> Status:
     status.preset, status.task = config.preset, config.task
     status.seed, status.steps = config.seed, config.steps
     return status
-
-
-def resumed_config(run: Run, status: Status, overrides: Mapping[str, Any]) -> Config:
-    """Return the config that a resume with these overrides would have. It changes nothing."""
-    before = run.config()
-    config = override_for_resume(before, overrides)
-    if config.steps < min(status.env_step, before.steps):
-        raise InputError(
-            f"--steps is the total, and {run.name} is already at {status.env_step:,} env steps."
-        )
-    return config
 
 
 def write_config(run: Run, status: Status, config: Config) -> None:

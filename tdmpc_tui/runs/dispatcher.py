@@ -16,7 +16,7 @@ from pathlib import Path
 
 from .files import open_to_append
 from .folder import Run, try_lock
-from .resources import Demand, Share, allot, free_cores
+from .resources import Demand, Share, allocate, free_cores
 from .spool import Batch, Slot, Spool
 from .waiting import holds, release, start_command
 
@@ -86,7 +86,7 @@ class Dispatcher:
             if any(slot.run == path for slot in slots):  # starting, or not quite gone
                 continue
             taken = [slot.share for slot in slots]
-            if share := allot(wanted, batch.cores, taken):
+            if share := allocate(wanted, batch.cores, taken):
                 del waiting[path]
                 self._start(batch, Slot(batch=batch.name, run=path, share=share), wanted.pinned)
             elif free_cores(batch.cores, taken) < wanted.min_threads:

@@ -55,7 +55,7 @@ def enqueue(runs: Sequence[Run], limits: Limits) -> None:
         _ensure_dispatcher(spool)
 
 
-def revive(queued: Sequence[Run]) -> None:
+def recover_queue(queued: Sequence[Run]) -> None:
     """Restart a dispatcher that was killed, and stop the runs that nothing would ever start.
 
     A copy of a queued run is one of those. Watchers call this every few seconds.

@@ -131,7 +131,7 @@ def free_cores(cores: int, taken: Sequence[Share]) -> int:
     return cores - sum(share.threads for share in taken)
 
 
-def allot(wanted: Demand, cores: int, taken: Sequence[Share]) -> Share | None:
+def allocate(wanted: Demand, cores: int, taken: Sequence[Share]) -> Share | None:
     """Return a share beside those `taken`, on the least busy GPU, or None if the run must wait."""
     threads = min(wanted.max_threads, free_cores(cores, taken))
     if threads < wanted.min_threads:

@@ -11,6 +11,7 @@ from ..config.resolve import (
     as_extended_from,
     chosen_keys,
     differences,
+    override_for_resume,
     sized_for,
     to_table,
     with_history,
@@ -23,12 +24,12 @@ from .checkpoints import (
     WEIGHTS,
     Checkpoint,
     DamagedError,
-    contents,
     list_checkpoints,
+    list_folder,
     read_checked,
 )
 from .control import require_no_links
-from .create import resumed_config, write_config
+from .create import write_config
 from .folder import Run
 from .status import Status
 from .trust import require_trust, trust
@@ -86,7 +87,7 @@ def _lost_chunks(run: Run, checkpoint: Checkpoint) -> dict[int, str]:
 
 
 def is_pruned(run: Run) -> bool:
-    return bool(list_checkpoints(run)) and not contents(run.replay)
+    return bool(list_checkpoints(run)) and not list_folder(run.replay)
 
 
 def is_complete(run: Run, status: Status, config: Config) -> bool:
@@ -139,6 +140,17 @@ def with_change_recorded(before: Config, config: Config, env_step: int) -> Confi
     return with_history(config, changes=[*before.history.changes, change])
 
 
+def resumed_config(run: Run, status: Status, overrides: Mapping[str, Any]) -> Config:
+    """Return the config that a resume with these overrides would have. It changes nothing."""
+    before = run.config()
+    config = override_for_resume(before, overrides)
+    if config.steps < min(status.env_step, before.steps):
+        raise InputError(
+            f"--steps is the total, and {run.name} is already at {status.env_step:,} env steps."
+        )
+    return config
+
+
 def check_resume(run: Run, status: Status, overrides: Mapping[str, Any]) -> Config:
     """Refuse whatever can be refused without building the agent, and return the new config."""
     config = resumed_config(run, status, overrides)
@@ -178,7 +190,7 @@ def changes_to_resume(run: Run, wanted: Config) -> dict[str, Any]:
     return changes | ({"steps": wanted.steps} if wanted.steps > existing.steps else {})
 
 
-def like_its_siblings(config: Config, siblings: Iterable[Run]) -> Config:
+def with_siblings_schedules(config: Config, siblings: Iterable[Run]) -> Config:
     """Give a new seed the schedules of the other seeds, if they were extended to its budget."""
     budgets = set()
     for run in siblings:

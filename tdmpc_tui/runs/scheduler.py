@@ -7,7 +7,7 @@ from ..config.schema import Config
 from . import slurm
 from .folder import Run
 from .queue import enqueue
-from .resources import Limits, Share, allot, demand, this_machine
+from .resources import Limits, Share, allocate, demand, this_machine
 
 _SLURM_JOBS = 16
 
@@ -35,7 +35,7 @@ class Scheduler:
         machine = this_machine()
         wanted = demand(config, None, machine, self.limits, machine.cores)
         taken: list[Share] = []
-        while share := allot(wanted, machine.cores, taken):
+        while share := allocate(wanted, machine.cores, taken):
             taken.append(share)
         return min(len(taken), self.limits.jobs or len(taken))
 

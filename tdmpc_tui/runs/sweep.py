@@ -14,8 +14,8 @@ from ..config.sweeps import Point
 from ..errors import InputError
 from .create import create_run, default_name, require_vacant, write_config
 from .folder import Run, is_run, runs_under
-from .queue import revive
-from .resuming import changes_to_resume, check_resume, like_its_siblings, reconfigure
+from .queue import recover_queue
+from .resuming import changes_to_resume, check_resume, reconfigure, with_siblings_schedules
 from .status import Status
 
 log = logging.getLogger(__name__)
@@ -82,7 +82,7 @@ def as_completed(runs: Sequence[Run]) -> Iterator[tuple[Run, Status]]:
                 del waiting[run]
                 yield run, status
         if (polls := polls + 1) % _POLLS_PER_REVIVAL == 0:
-            revive([run for run in waiting if statuses[run].state == "queued"])
+            recover_queue([run for run in waiting if statuses[run].state == "queued"])
         if waiting:
             time.sleep(_POLL_SECONDS)
 
@@ -99,7 +99,9 @@ def _with_siblings_schedules(members: dict[Run, Member], folder: Path) -> list[M
                 for other in earlier[run.name.rpartition("-s")[0]]
                 if other in members or other.recorded_status().steps == member.config.steps
             ]
-            members[run] = replace(member, config=like_its_siblings(member.config, siblings[:1]))
+            members[run] = replace(
+                member, config=with_siblings_schedules(member.config, siblings[:1])
+            )
     return list(members.values())
 
 

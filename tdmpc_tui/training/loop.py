@@ -14,7 +14,7 @@ from ..agents.stopping import overdue
 from ..envs.errors import TaskError
 from ..errors import RunError
 from ..inspection.health import Health
-from ..runs.checkpoints import Chore, LoopState, Manifest, Score, TrainerState, held_out_seed
+from ..runs.checkpoints import LoopState, Manifest, Periodic, Score, TrainerState, held_out_seed
 from ..runs.folder import Run
 from ..runs.supervisor import Interrupted, Supervisor
 from .callbacks import Callback, Event
@@ -137,30 +137,30 @@ class Loop:
         trainer, status, check = self._trainer, self._status, self._supervisor.check
         if self._config.eval.every and not self._resumed_from:
             self._evaluate_untrained()
-        next_chore = self._do_chores()
+        next_due = self._do_periodic()
         while not self._is_over():
             episodes = iterate(trainer, check)
             status.env_step, status.seconds = trainer.envs.env_step, self._clock.seconds()
             if episodes:
                 self._progress.episodes_ended(episodes)
                 self._write("on_episode", *episodes)
-            if status.env_step >= next_chore:
-                next_chore = self._do_chores()
+            if status.env_step >= next_due:
+                next_due = self._do_periodic()
         lucky = self._reaches_target(self._state.score) and not self._state.held_out_score
         if self._state.done_at["eval"] != status.env_step or lucky:
             self._evaluate()
 
-    def _do_chores(self) -> float:
+    def _do_periodic(self) -> float:
         """Do whatever has come due, and return the env step at which something next will."""
         config, done_at = self._config, self._state.done_at
-        chores: list[tuple[Chore, int, Callable[[], None]]] = [
+        periodic: list[tuple[Periodic, int, Callable[[], None]]] = [
             ("log", config.log.every, self._log),
             ("eval", config.eval.every, self._evaluate),
             ("video", config.video.every, self._record_video),
             ("checkpoint", config.checkpoint.every, self._save),
         ]
         soonest = math.inf
-        for name, every, do in chores:
+        for name, every, do in periodic:
             if every:
                 if self._status.env_step // every > done_at[name] // every:
                     do()

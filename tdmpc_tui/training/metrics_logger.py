@@ -10,7 +10,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from ..runs.checkpoints import Manifest, contents
+from ..runs.checkpoints import Manifest, list_folder
 from ..runs.folder import Run
 from ..runs.metrics import cut_back
 
@@ -59,4 +59,6 @@ class MetricsLogger:
         self._events.flush()
 
     def _event_files(self) -> list[Path]:
-        return [path for path in contents(self._run.tensorboard) if path.name.startswith(_EVENTS)]
+        return [
+            path for path in list_folder(self._run.tensorboard) if path.name.startswith(_EVENTS)
+        ]

@@ -97,7 +97,7 @@ class Saver:
 
     def _tidy(self) -> None:
         with contextlib.suppress(OSError, RunError):  # the next save tries again
-            checkpoints.tidy(self._run, self._keep)
+            checkpoints.remove_old(self._run, self._keep)
 
     def _load_replay(self, run: Run, lost: Mapping[int, str]) -> None:
         """Rows keep their numbers, so copies of surviving ones take the place of lost ones."""

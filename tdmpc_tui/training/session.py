@@ -8,19 +8,18 @@ from __future__ import annotations
 
 import contextlib
 import logging
-import platform
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from importlib.metadata import version
 from typing import Any
 
 from ..config.schema import Config
 from ..errors import InputError, RunError
-from ..runs.create import resumed_config, write_config
+from ..installation import versions
+from ..runs.create import write_config
 from ..runs.folder import LockedRun, Run
-from ..runs.resuming import is_complete, require_resumable, with_change_recorded
+from ..runs.resuming import is_complete, require_resumable, resumed_config, with_change_recorded
 from ..runs.status import Runtime, Status
 from ..runs.supervisor import Interrupted, Supervisor
 from .callbacks import Callback
@@ -112,7 +111,7 @@ class _Session:
                 env_step = loop.restore()
             write_config(run, status, with_change_recorded(run.config(), config, env_step))
             self._accept()
-            status.versions, status.has_saved = _versions(), env_step > 0
+            status.versions, status.has_saved = versions(), env_step > 0
             log.info("%s in %s", _opening(config, trainer.runtime, env_step), run.location)
             loop.run()
 
@@ -171,8 +170,3 @@ def _logging_to(run: Run) -> Iterator[None]:
         package.removeHandler(handler)
         with contextlib.suppress(OSError):
             handler.close()
-
-
-def _versions() -> dict[str, str]:
-    packages = ("tdmpc-tui", "torch", "numpy", "dm_control", "mujoco", "gymnasium")
-    return {"python": platform.python_version()} | {name: version(name) for name in packages}

@@ -18,7 +18,7 @@ from ..formatting import printable
 from ..runs.checkpoints import list_checkpoints
 from ..runs.create import create_run, require_vacant, usual_folder
 from ..runs.folder import Run, find_run, full_path, is_run
-from ..runs.resuming import changes_to_resume, check_resume, like_its_siblings
+from ..runs.resuming import changes_to_resume, check_resume, with_siblings_schedules
 
 if TYPE_CHECKING:
     from ..agents.common.agent import Agent
@@ -59,7 +59,7 @@ def prepare(
             _require_same_origin(run, init_from)
             _require_same_demos(run, demos)
             return Start(run, overrides=overrides)
-        config = like_its_siblings(config, _neighbours(folder, config))
+        config = with_siblings_schedules(config, _neighbours(folder, config))
     if folder is not None:
         require_vacant(folder)
     donor = None if init_from is None else find_run(init_from)

@@ -98,6 +98,8 @@ class Poller:
 
 
 def _revive(queued: list[Run]) -> None:
-    from ..runs.queue import revive  # it loads the config schema, which the first paint skips
+    from ..runs.queue import (
+        recover_queue,  # it loads the config schema, which the first paint skips
+    )
 
-    revive(queued)
+    recover_queue(queued)

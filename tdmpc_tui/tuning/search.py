@@ -10,7 +10,7 @@ from ..config.sweeps import Point
 from ..errors import RunError
 from ..runs.control import request_stop, wait_until_stopped
 from ..runs.folder import Run, runs_under
-from ..runs.queue import revive
+from ..runs.queue import recover_queue
 from ..runs.scheduler import Scheduler
 from ..runs.status import Status
 from ..runs.sweep import plan_runs, prepare
@@ -18,7 +18,7 @@ from .plan import Plan
 from .sampler import Sampler
 from .study import Study, Trial, load_study, save_study
 
-_POLL_SECONDS, _REVIVAL_SECONDS, _STOP_SECONDS = 0.1, 10, 60
+_POLL_SECONDS, _RECOVERY_SECONDS, _STOP_SECONDS = 0.1, 10, 60
 _POLLS_TO_REQUEUE = 30
 _MAX_CRASHES = 3  # of one run, before its trial counts as failed
 _MAX_FAILURES = 5  # trials in a row, before the fault is taken to lie outside their settings
@@ -55,7 +55,7 @@ class Search:
 
     def run(self) -> Generator[Trial, None, None]:
         """Yield each trial as it ends. However this is left, the runs in progress are stopped."""
-        failures, revived = 0, time.monotonic()
+        failures, checked = 0, time.monotonic()
         self._stop_leftovers()
         try:
             while True:
@@ -67,9 +67,11 @@ class Search:
                 self._fill()
                 if not self._jobs:
                     return
-                if time.monotonic() > revived + _REVIVAL_SECONDS:
-                    revive([job.run for job in self._jobs if job.run.status().state == "queued"])
-                    revived = time.monotonic()
+                if time.monotonic() > checked + _RECOVERY_SECONDS:
+                    recover_queue(
+                        [job.run for job in self._jobs if job.run.status().state == "queued"]
+                    )
+                    checked = time.monotonic()
                 time.sleep(_POLL_SECONDS)
         finally:
             stopping = [job.run for job in self._jobs if request_stop(job.run)]

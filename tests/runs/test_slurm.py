@@ -1,8 +1,6 @@
 """Against a real Slurm: the one that `.ci/slurm` starts, and never the user's own cluster."""
 
 import json
-import os
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,21 +10,8 @@ from tdmpc_tui import InputError
 from tdmpc_tui.runs.folder import runs_under
 from tdmpc_tui.runs.slurm import Request
 
+from ..queues import slurm
 from ..support import TINY, assert_same_run, invoke, wait_for
-
-
-def slurm(*words):
-    return subprocess.check_output(words, text=True).strip()
-
-
-@pytest.fixture
-def cluster():
-    conf = Path(os.environ.get("SLURM_CONF", ""))
-    if not (conf.is_file() and "ClusterName=tests" in conf.read_text()):
-        pytest.skip("needs the single-node Slurm that .ci/slurm starts")
-    yield
-    slurm("scancel", "--me")
-    wait_for(lambda: not slurm("squeue", "--noheader"))  # or the next test would see these jobs
 
 
 def test_an_array_finishes_from_within_a_job_and_odd_names_stay_text(

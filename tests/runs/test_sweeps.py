@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.runs.folder import Run, runs_under
-from tdmpc_tui.runs.resources import Limits, Machine, allot, demand
+from tdmpc_tui.runs.resources import Limits, Machine, allocate, demand
 
 from ..queues import dispatchers
 from ..support import TINY, assert_same_run, invoke, wait_for
@@ -81,7 +81,7 @@ def test_shares_fill_the_machine_and_never_exceed_it(cores, gpus, each, big):
     machine = Machine(cores, tuple(map(str, range(gpus))))
     config = resolve("paper/fish-swim" if big else "fish-swim")
     wanted, taken = demand(config, None, machine, Limits(runs_per_gpu=each), runs=3), []
-    while share := allot(wanted, cores, taken):
+    while share := allocate(wanted, cores, taken):
         taken.append(share)
     assert sum(share.threads for share in taken) == (min(cores, gpus * each) if gpus else cores)
     loads = [sum(share.gpu == gpu for share in taken) for gpu in machine.gpus] or [0]

@@ -11,7 +11,7 @@ from tdmpc_tui import InputError, devices
 from tdmpc_tui.config.resolve import resolve
 from tdmpc_tui.envs import egl
 from tdmpc_tui.runs import gpus
-from tdmpc_tui.runs.resources import Limits, Machine, allot, demand, this_machine
+from tdmpc_tui.runs.resources import Limits, Machine, allocate, demand, this_machine
 from tdmpc_tui.training import diagnosis
 
 NO_KERNEL = "CUDA error: no kernel image is available for execution on the device\nSearch for..."
@@ -70,7 +70,7 @@ def wanted(machine, device="auto", **limits):
 
 def fill(machine, **limits):
     need, taken = wanted(machine, **limits), []
-    while share := allot(need, machine.cores, taken):
+    while share := allocate(need, machine.cores, taken):
         taken.append(share)
     return [share.gpu for share in taken]
 

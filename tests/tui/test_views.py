@@ -8,7 +8,6 @@ from tdmpc_tui.analysis.sources import read_baselines
 from tdmpc_tui.runs.folder import runs_under
 
 from ..analysis.support import report, written
-from ..runs.test_slurm import cluster  # noqa: F401
 from ..support import TINY
 from .folders import append_metrics, made_up_run, scored_run
 from .pilot import asynchronous, opened, screen, see
@@ -124,7 +123,7 @@ async def test_compare_keeps_tasks_apart_and_every_label_in_view(runs):
 
 
 @asynchronous
-async def test_launch_and_extend_on_slurm(runs, cluster, spool):  # noqa: F811
+async def test_launch_and_extend_on_slurm(runs, cluster, spool):
     async with opened(runs, (120, 30)) as pilot:
         await pilot.press("n")
         await see(pilot, "New run")

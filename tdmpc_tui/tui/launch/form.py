@@ -11,7 +11,7 @@ from textual.widget import Widget
 from textual.widgets import Static
 
 from ...agents.registry import config_class
-from ...config.presets import preset_names
+from ...config.catalog import preset_names
 from ...config.resolve import resolve, setting_fields, to_table
 from ...config.schema import Config
 from ...config.tables import flatten

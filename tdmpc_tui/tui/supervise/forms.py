@@ -9,7 +9,7 @@ from ...config.tables import parse_value
 from ...config.tasks import is_game
 from ...errors import InputError
 from ...runs.checkpoints import choose
-from ...runs.create import resumed_config
+from ...runs.resuming import resumed_config
 from ..cluster import cluster_fields, on_slurm, placement
 from ..forms import Form, Plan, Values, WordSuggester, assignments, options
 from ..inputs import Field
