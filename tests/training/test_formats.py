@@ -16,55 +16,79 @@ from tdmpc_tui.errors import InputError
 from tdmpc_tui.runs.checkpoints import LEARNER, WEIGHTS
 from tdmpc_tui.runs.folder import Run
 from tdmpc_tui.runs.resuming import changes_to_resume
+from tdmpc_tui.training.demos.keeping import load_demos
 from tdmpc_tui.training.saving import Saver
 from tdmpc_tui.training.trainer import Trainer
 
 from ..support import invoke, logged, saved_tensors
 
-FIXTURES = Path(__file__).parent.parent / "fixtures/format-1"
-PRESETS = FIXTURES.with_name("presets-0.1")
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+PRESETS = FIXTURES / "presets-0.1"
+RUNS = sorted(str(path.relative_to(FIXTURES)) for path in FIXTURES.glob("format-*/*"))
 
-# What release 0.1 did on the observations of `test_an_old_policy_acts_as_it_did`.
+# The shape of each run's observations, and what its own release did on the test's random ones.
 ACTIONS = {
-    "tdmpc": [0.974, 0.6169, 0.3674, 0.7355, 0.4524, 1.0, 0.2141, 1.0],
-    "tdmpc-introspective": [0.1871, 0.3635, 0.3324, 0.2891, 0.2463, -0.3508, 0.3041, 1.0],
-    "tdmpc-pixels": [0.057, -1.0, 0.3275, 0.3679, -0.1254, -0.026, 0.2639, -0.7933],
-    "introspective": [0, 1, 0, 0, 1, 0, 0, 0],
+    "format-1/tdmpc": ((5,), [0.974, 0.617, 0.367, 0.736, 0.452, 1.0, 0.214, 1.0]),
+    "format-1/tdmpc-introspective": ((5,), [0.187, 0.364, 0.332, 0.289, 0.246, -0.351, 0.304, 1]),
+    "format-1/tdmpc-pixels": (
+        (32, 32, 3),
+        [0.057, -1, 0.328, 0.368, -0.125, -0.026, 0.264, -0.793],
+    ),
+    "format-1/introspective": ((4,), [0, 1, 0, 0, 1, 0, 0, 0]),
+    "format-2/tdmpc": ((5,), [0.675, 0.908, 0.312, 0.08, 0.299, -0.413, 0.248, 1.0]),
+    "format-2/tdmpc-pixels": (
+        (24, 24, 3),
+        [-0.735, -0.451, -0.624, -0.735, -0.699, -0.153, -0.746, -0.739],
+    ),
+    "format-2/introspective": ((2,), [2, 0, 1, 0, 2, 1, 2, 2]),
+    "format-2/lexa": (
+        (16, 16, 3),
+        [-0.014, -0.015, -0.013, -0.016, -0.012, -0.012, -0.012, -0.013],
+    ),
 }
 
 
-@pytest.mark.parametrize("name", [*ACTIONS, "muzero", "lexa"])
-def test_a_run_of_format_1_opens_whole(name, runs):
-    """The fixtures are frozen. If this fails, mend the code or add a migration."""
+def test_every_agent_has_a_run_of_every_format():
+    for version in range(1, FORMAT_VERSION + 1):
+        agents = {Run(path).config().agent.name for path in FIXTURES.glob(f"format-{version}/*")}
+        assert agents == {"tdmpc", "introspective", "muzero", "lexa"}
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_frozen_run_opens_whole(name, runs):
+    """If this fails, mend the code or add a migration. Never make the fixture again."""
     run = Run(shutil.copytree(FIXTURES / name, runs / "old"))
-    before = logged(run)
+    before, config = logged(run), run.config()
     assert run.status().state == "finished"
-    tolerance = 0.05 if name == "tdmpc-pixels" else 1e-3  # rasterisers differ
+    tolerance = 0.05 if config.env.observation == "pixels" else 1e-3  # rasterisers differ
     assert tdmpc_tui.evaluate(run).mean == pytest.approx(before[-1]["eval/return"], rel=tolerance)
 
-    with contextlib.closing(Trainer(run.config())) as trainer:
+    with contextlib.closing(Trainer(config)) as trainer:
+        load_demos(run, trainer.agent)
         manifest, weights, learner = Saver(run, 2, trainer.agent.replay).load()
         trainer.load_state(manifest.loop.trainer, weights, learner)
         restored = {WEIGHTS: trainer.weights(), LEARNER: trainer.state()[1]}
         torch.testing.assert_close(restored, saved_tensors(run), rtol=0, atol=0)
         assert trainer.agent.replay.end == manifest.replay[-1].end
-    steps = run.config().steps + 160
+    steps = config.steps + 160
     status = tdmpc_tui.resume(run, steps=steps).status()
-    # CartPole's episodes end at any step, so its two environments can pass the budget by one.
-    assert 0 <= status.env_step - steps <= (run.config().task == "gym:CartPole-v1")
-    assert status.inexact.count("release 0.1") == 1 and "retrace" not in status.inexact
+    # Episodes that end at any step can take a run past its budget, by under one round of decisions.
+    assert 0 <= status.env_step - steps < config.env.num_envs * config.env.action_repeat
+    assert status.inexact.count("release 0.1") == name.startswith("format-1")
+    assert "retrace" not in status.inexact
     assert logged(run)[: len(before)] == before
 
 
 @pytest.mark.parametrize("name", ACTIONS)
-def test_an_old_policy_acts_as_it_did(name):
+def test_a_frozen_policy_acts_as_it_did(name):
     policy, random = tdmpc_tui.load(FIXTURES / name), np.random.default_rng(0)
-    if name == "tdmpc-pixels":
-        observations = random.integers(256, size=(8, 32, 32, 3), dtype=np.uint8)
+    shape, expected = ACTIONS[name]
+    if len(shape) == 3:
+        observations = random.integers(256, size=(8, *shape), dtype=np.uint8)
     else:
-        observations = np.float32(random.normal(size=(8, 5 if "tdmpc" in name else 4)))
+        observations = np.float32(random.normal(size=(8, *shape)))
     actions = [np.ravel(policy(observation))[0] for observation in observations]
-    assert actions == pytest.approx(ACTIONS[name], abs=1e-3)
+    assert actions == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +99,7 @@ def test_an_old_policy_acts_as_it_did(name):
     ],
 )
 def test_a_run_keeps_the_digest_that_joins_it_to_its_old_exports(name, digest, other):
-    config = Run(FIXTURES / name).config()
+    config = Run(FIXTURES / "format-1" / name).config()
     assert config_digest(config) == digest != config_digest(override(config, other))
 
 
