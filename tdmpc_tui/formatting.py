@@ -30,8 +30,9 @@ def duration(seconds: float | None) -> str:
 
 
 def score(mean: float, std: float) -> str:
+    """A single episode has no spread to show."""
     digits = _digits(mean)
-    return f"{mean:.{digits}f} ± {std:.{digits}f}"
+    return f"{mean:.{digits}f} ± {std:.{digits}f}" if std else f"{mean:.{digits}f}"
 
 
 def outcome(task: str, eval_return: float | None, success_rate: float | None = None) -> str:
