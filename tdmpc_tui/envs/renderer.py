@@ -1,6 +1,5 @@
 """Drawing a MuJoCo scene off screen, at any size."""
 
-import atexit
 from functools import cache
 from importlib import import_module
 from typing import Any, Literal
@@ -23,7 +22,8 @@ _IN_SOFTWARE = _PLAIN | {"shadowsize": 1024, "numslices": 16, "numstacks": 8}
 def _context() -> Any:
     """Return the process's one GL context. Each renderer has its own framebuffer in it."""
     context = gl.context_class()(1, 1)
-    atexit.register(context.free)  # left to the interpreter's teardown, it prints tracebacks
+    # It goes with the process. By then dm_control may have closed the display, and freeing fails.
+    context.free = lambda: None
     return context
 
 

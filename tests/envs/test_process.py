@@ -82,6 +82,15 @@ def test_state_needs_no_opengl_and_the_caller_can_still_draw():
     )
 
 
+def test_the_caller_can_draw_after_we_have_and_exit_in_silence():
+    python(
+        f"{MAKE}\n"
+        "make('cartpole-swingup').render(16, 16)\n"
+        "from dm_control import suite\n"
+        "assert suite.load('cartpole', 'balance').physics.render(32, 32).std() > 5"
+    )
+
+
 def test_a_policy_loads_with_no_simulator_and_no_task_module(finished):
     errand = train("Errand", {"env.keys": ["at", "spare"]})
     python(
