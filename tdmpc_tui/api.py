@@ -292,7 +292,7 @@ def open_evaluator(
 def _output_path(output: PathLike, kind: str, *suffixes: str) -> Path:
     path = full_path(output)
     if path.suffix.lower() not in suffixes or path.is_dir():
-        endings = " or ".join(suffixes)
+        endings = " or ".join(", ".join(suffixes).rsplit(", ", 1))
         raise InputError(f"{path} cannot be the {kind}: name a file that ends in {endings}.")
     return path
 
