@@ -54,6 +54,7 @@ def test_the_example_environment_trains_renders_and_takes_the_policys_actions(tm
     assert env.action_space.contains(tdmpc_tui.load(run)(env.reset(seed=0)[0]))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning:minari")
 def test_the_way_from_a_robot_to_a_deployed_policy(tmp_path, monkeypatch, capsys):
     """Every command and program of the page, with tiny networks and budgets."""
@@ -79,6 +80,7 @@ def test_the_way_from_a_robot_to_a_deployed_policy(tmp_path, monkeypatch, capsys
     assert find_run("scripted").config().history.demos.episodes == 10
 
 
+@pytest.mark.slow
 def test_the_example_agent_installs_learns_and_resumes_exactly(tmp_path, monkeypatch):
     copy_examples("new-agent.md", tmp_path)
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "bandit"]

@@ -24,6 +24,7 @@ from ..support import TINY, invoke, logged, start, tdmpc
 from ..terminals import Terminal, read_all
 
 
+@pytest.mark.slow
 def test_piped_train_prints_plain_lines_and_commands_that_work():
     broken_gl = os.environ | {"MUJOCO_GL": "nonsense"}  # training from state needs none
     options = "--task", "cheetah-run", "--name", "[red] my run"
@@ -34,6 +35,7 @@ def test_piped_train_prints_plain_lines_and_commands_that_work():
         assert invoke(*shlex.split(line.partition("tdmpc ")[2])).exit_code == 0
 
 
+@pytest.mark.slow
 def test_on_a_terminal_train_shows_a_live_bar():
     ours, theirs = pty.openpty()
     xterm = os.environ | {"TERM": "xterm-256color"}

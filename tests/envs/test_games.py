@@ -201,6 +201,7 @@ def test_atari_shows_the_papers_frames_and_actions():
     assert (obs[-1].min(), obs[-5].max()) == (255 * 3 // 6, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["go", "chess", "shogi", "pong"])
 def test_the_papers_games_train_resume_evaluate_and_render_when_scaled_down(name):
     small = {"env": {"frames": 2, "episode_limit": 24, "image_size": 32}, "eval.episodes": 1}

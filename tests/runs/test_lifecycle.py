@@ -10,6 +10,7 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -158,6 +159,7 @@ class Workbench(RuleBasedStateMachine):
                 self.results[run.path] = Result(latest.env_step, log, latest.read(WEIGHTS), pruned)
 
 
+@pytest.mark.slow
 def test_no_order_of_commands_loses_a_finished_runs_data():
     quick = settings(
         max_examples=8,

@@ -14,6 +14,7 @@ from ..queues import slurm
 from ..support import TINY, assert_same_run, invoke, wait_for
 
 
+@pytest.mark.slow
 def test_an_array_finishes_from_within_a_job_and_odd_names_stay_text(
     cluster, _finished, monkeypatch
 ):
@@ -28,6 +29,7 @@ def test_an_array_finishes_from_within_a_job_and_odd_names_stay_text(
     assert not Path("sprung").exists()
 
 
+@pytest.mark.slow
 def test_out_of_time_and_pre_empted_it_goes_on_and_stopped_it_does_not(cluster, runs):
     assert invoke("sweep", "--preset", TINY, "--steps", "1M", "--slurm").exit_code == 0
     (run,), job = runs_under(runs), slurm("squeue", "--noheader", "--format=%i")

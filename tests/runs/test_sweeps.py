@@ -44,6 +44,7 @@ def test_a_bad_sweep_makes_no_folder(arguments, message, runs):
     assert not runs.exists()
 
 
+@pytest.mark.slow
 def test_one_failure_spares_the_rest_and_a_second_call_does_only_what_is_left(runs, _finished):
     command = "sweep", "--preset", TINY, "--task", FAILING, "--task", "cartpole-swingup"
     result = invoke(*command, "--wait")
@@ -54,6 +55,7 @@ def test_one_failure_spares_the_rest_and_a_second_call_does_only_what_is_left(ru
     assert invoke(*command, "--dry-run", "--steps", "1k").stdout.split()[9] == "extend"
 
 
+@pytest.mark.slow
 def test_the_queue_keeps_to_its_limit_and_outlives_its_dispatcher(runs, spool):
     invoke("sweep", "--preset", TINY, "--seeds", "1-3", "--steps", "1M", "--jobs", 1)
     first, second, _ = runs_under(runs)
@@ -68,6 +70,7 @@ def test_the_queue_keeps_to_its_limit_and_outlives_its_dispatcher(runs, spool):
     wait_for(lambda: states(runs) == ["stopped", "stopped", "running"])
 
 
+@pytest.mark.slow
 def test_detach_returns_at_once_and_finds_the_users_module(runs):
     Path("mine.py").write_text("import tests.toys")
     options = "--task", "gym:mine:Constant-v0", "--steps", 40, "--detach", "--json"

@@ -55,6 +55,7 @@ def test_the_log_and_the_status_say_when_a_resume_was_not_exact():
     assert run.log_path.read_text().count("not exact") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "way", "code"),
     [("sleep", "signal", 143), ("sleep", "stop", 143), ("deadlock", "signal", -signal.SIGKILL)],

@@ -61,11 +61,13 @@ def assert_near_eager(run, overrides):
     assert losses[0] == pytest.approx(losses[1], rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_compiled_run_stays_near_the_eager_one(cold):
     assert "Compiled 2 of 2" in cold.log_path.read_text()
     assert_near_eager(cold, {})
 
 
+@pytest.mark.slow
 def test_images_are_moved_by_aten_and_learned_from_as_in_eager_mode(cold):
     spec = Spec({"camera": ObsSpec((6, 24, 20), "image", frames=2), "joints": ObsSpec((3,))}, 2)
     compiled, eager = (small_agent("fish-swim", {"horizon": 1}, spec) for _ in range(2))
@@ -83,6 +85,7 @@ def test_images_are_moved_by_aten_and_learned_from_as_in_eager_mode(cold):
         )
 
 
+@pytest.mark.slow
 def test_a_full_cache_needs_no_compiler_and_a_resume_is_exact(cold, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     agent = cold.config().agent
@@ -92,12 +95,14 @@ def test_a_full_cache_needs_no_compiler_and_a_resume_is_exact(cold, monkeypatch)
     assert "Compil" not in run.log_path.read_text()
 
 
+@pytest.mark.slow
 def test_other_coefficients_share_the_build_and_take_effect(cold):
     before, changes = libraries(), {"agent.learning_rate": 0.004, "agent.discount": 0.5}
     assert_near_eager(tdmpc_tui.train(TINY, overrides=ON | changes), changes)
     assert libraries() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("entry", ["*.json", "*.pt2"])
 def test_a_damaged_entry_is_made_again_and_gives_the_same_run(cold, entry):
     path = min(cache.folder().glob(entry), key=lambda path: path.stat().st_size)
@@ -107,6 +112,7 @@ def test_a_damaged_entry_is_made_again_and_gives_the_same_run(cold, entry):
     assert ("Compiled 1 of 1" in run.log_path.read_text()) == (entry == "*.pt2")
 
 
+@pytest.mark.slow
 def test_a_stale_build_is_not_used_and_with_no_compiler_the_run_is_eager(cold, monkeypatch, caplog):
     monkeypatch.setenv("CXX", "no-such-compiler")
     monkeypatch.setattr(torch, "__version__", "99.0")
@@ -117,6 +123,7 @@ def test_a_stale_build_is_not_used_and_with_no_compiler_the_run_is_eager(cold, m
     assert not run.status().runtime.compile
 
 
+@pytest.mark.slow
 def test_a_signal_ends_compiling_and_its_workers(tmp_path):
     command = [sys.executable, "-m", "tdmpc_tui", "train", "--preset", TINY]
     env = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}

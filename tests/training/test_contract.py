@@ -84,6 +84,7 @@ def test_stopped_three_times_equals_uninterrupted(preset, overrides, runs, monke
     assert panels <= {tag for line in logged(run) for tag in line}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent", CASES)
 def test_evaluating_and_filming_change_nothing_and_the_seed_changes_all(agent):
     preset, overrides = next(iter(CASES[agent].values()))

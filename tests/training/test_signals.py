@@ -2,6 +2,8 @@
 
 import signal
 
+import pytest
+
 import tdmpc_tui
 from tdmpc_tui.runs.folder import Run
 
@@ -19,6 +21,7 @@ def with_default_signals():
         signal.signal(number, signal.SIG_DFL)
 
 
+@pytest.mark.slow
 def test_every_way_of_stopping_leads_to_the_uninterrupted_run(runs):
     run = Run(runs / "long")
     ways = [signal.SIGINT, signal.SIGKILL, signal.SIGTERM, "twice", signal.SIGHUP, "stop"]
@@ -48,6 +51,7 @@ def test_every_way_of_stopping_leads_to_the_uninterrupted_run(runs):
     assert_same_run(tdmpc_tui.resume(run, overrides=end), whole)
 
 
+@pytest.mark.slow
 def test_under_nohup_neither_a_hangup_nor_a_closed_pipe_stops_it(runs):
     run = Run(runs / "long")
     process = start("train", *LONG, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))

@@ -117,6 +117,7 @@ async def test_delete_asks_first(runs):
         assert not runs_under(runs)
 
 
+@pytest.mark.slow
 @asynchronous
 async def test_evaluate_render_extend_and_watch_a_real_run(runs, finished):
     async def fill(key, title, result, *keys):

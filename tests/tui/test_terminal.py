@@ -11,6 +11,7 @@ from ..terminals import TUI, Terminal
 from .folders import made_up_run
 
 
+@pytest.mark.slow
 def test_launch_lose_the_terminal_come_back_stop_and_resume(runs):
     first = Terminal(TUI)
     first.expect("No runs under")

@@ -4,6 +4,8 @@ import os
 import socket
 import time
 
+import pytest
+
 from tdmpc_tui.analysis.sources import read_baselines
 from tdmpc_tui.runs.folder import runs_under
 
@@ -122,6 +124,7 @@ async def test_compare_keeps_tasks_apart_and_every_label_in_view(runs):
         assert "PPO" not in screen(pilot)
 
 
+@pytest.mark.slow
 @asynchronous
 async def test_launch_and_extend_on_slurm(runs, cluster, spool):
     async with opened(runs, (120, 30)) as pilot:

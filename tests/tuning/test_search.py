@@ -30,6 +30,7 @@ def trials(folder):
     return json.loads(path.read_text())["trials"] if path.exists() else []
 
 
+@pytest.mark.slow
 def test_a_killed_search_goes_on_and_writes_the_best_as_a_preset(runs):
     Path("pay.toml").write_text(PAYING)
     folder = runs / "pay"
@@ -64,6 +65,7 @@ def test_a_killed_search_goes_on_and_writes_the_best_as_a_preset(runs):
     assert trials(folder) == after
 
 
+@pytest.mark.slow
 def test_the_time_to_a_score_with_a_hit_a_miss_and_a_failure(runs):
     choices = "env.kwargs = [{ reward = 3.0 }, { reward = 1.0 }, { reward = 1e300, after = 5 }]"
     text = PAYING.replace("env.kwargs.reward = [1.0, 3.0, 2.0]", choices)
@@ -78,6 +80,7 @@ def test_the_time_to_a_score_with_a_hit_a_miss_and_a_failure(runs):
     assert resolve("here/best.toml").env.kwargs == {"reward": 3.0}
 
 
+@pytest.mark.slow
 def test_a_poor_trial_is_pruned_before_its_other_seeds_start(runs):
     text = PAYING.replace("[search]", "[[start]]\nenv.kwargs.reward = 0.5\n[search]")
     Path("pay.toml").write_text('seeds = "1-3"\n' + text)
@@ -98,6 +101,7 @@ def test_a_poor_trial_is_pruned_before_its_other_seeds_start(runs):
     assert resolve(str(folder / "best.toml")).env.kwargs == {"reward": 4.0}
 
 
+@pytest.mark.slow
 def test_a_run_that_reaches_its_success_rate_is_stopped(runs):
     Path("easy.py").write_text(
         "import gymnasium\n"
