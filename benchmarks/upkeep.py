@@ -17,6 +17,8 @@ from tests.support import TINY, start, wait_for
 
 from . import ledger
 
+STOPPED = "fish-swim", "paper/dog-run", "pixels/cartpole-swingup", "muzero/go", "muzero/pong"
+
 
 def memory_by_step(folder: Path, *options: object) -> dict[int, float]:
     process, megabytes = (
@@ -66,6 +68,7 @@ def saving_share(folder: Path, held: int) -> dict[str, float]:
 def stopping(folder: Path, preset: str) -> dict[str, float]:
     process = start("train", "--preset", preset, "--run-dir", folder, "--set=agent.seed_steps=1000")
     wait_for(lambda: Run(folder).status().env_step >= 1000)
+    time.sleep(3)  # into the first updates
     asked = time.perf_counter()
     process.send_signal(signal.SIGTERM)
     assert process.wait() == 143
@@ -79,16 +82,18 @@ MEASURES = {
     "saving x10": lambda folder: saving_share(folder, 1_000_000),
     **{
         f"stopping {preset}": lambda folder, preset=preset: stopping(folder, preset)
-        for preset in ("fish-swim", "paper/dog-run", "pixels/cartpole-swingup")
+        for preset in STOPPED
     },
 }
 
 if __name__ == "__main__":
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    for name in [name for name in MEASURES if not ledger.holds("upkeep", {"measure": name})]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measures", nargs="*", choices=MEASURES, metavar="MEASURE")
+    chosen = parser.parse_args().measures or MEASURES
+    for name in [name for name in chosen if not ledger.holds("upkeep", {"measure": name})]:
         with tempfile.TemporaryDirectory() as scratch:
             figures = MEASURES[name](Path(scratch, "run"))
         rows = [
             {"measure": name, "what": what, "value": round(x, 2)} for what, x in figures.items()
         ]
-        ledger.append("upkeep", rows)
+        ledger.append("upkeep", rows, within=["measure"])
