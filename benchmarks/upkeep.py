@@ -5,6 +5,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -17,7 +18,15 @@ from tests.support import TINY, start, wait_for
 
 from . import ledger
 
-STOPPED = "fish-swim", "paper/dog-run", "pixels/cartpole-swingup", "muzero/go", "muzero/pong"
+# A paper-size MuZero would take hours to reach its first update. These bring that forward.
+_UPDATING = "env.num_envs=1", "agent.search.simulations=2", "agent.updates_per_decision=1"
+# For each case, the env step from which it is stopped, and its settings.
+STOPS: dict[str, tuple] = {
+    **dict.fromkeys(("fish-swim", "paper/dog-run", "pixels/cartpole-swingup"), (1000,)),
+    "muzero/go in a search": (0,),
+    "muzero/go in an update": (8, *_UPDATING),
+    "muzero/pong in an update": (32, "env.num_envs=1", "agent.updates_per_decision=1"),
+}
 
 
 def memory_by_step(folder: Path, *options: object) -> dict[int, float]:
@@ -65,14 +74,20 @@ def saving_share(folder: Path, held: int) -> dict[str, float]:
     return {f"fish-swim: % of time saving, after {held:,} steps": 100 * share}
 
 
-def stopping(folder: Path, preset: str) -> dict[str, float]:
-    process = start("train", "--preset", preset, "--run-dir", folder, "--set=agent.seed_steps=1000")
-    wait_for(lambda: Run(folder).status().env_step >= 1000)
-    time.sleep(3)  # into the first updates
-    asked = time.perf_counter()
-    process.send_signal(signal.SIGTERM)
-    assert process.wait() == 143
-    return {f"{preset}: seconds to stop": time.perf_counter() - asked}
+def stopping(folder: Path, case: str) -> dict[str, float]:
+    env_step, *settings = STOPS[case]
+    sets = [f"--set={each}" for each in (f"agent.seed_steps={env_step}", "eval.every=0", *settings)]
+    with start("train", "--preset", case.split()[0], "--run-dir", folder, *sets) as process:
+        try:
+            wait_for(
+                lambda: (x := Run(folder).status()).phase == "training" and x.env_step >= env_step
+            )
+            time.sleep(3)  # into the long work
+        finally:
+            asked = time.perf_counter()
+            process.send_signal(signal.SIGTERM)
+        assert process.wait() == 143
+    return {f"{case}: seconds to stop": time.perf_counter() - asked}
 
 
 MEASURES = {
@@ -80,10 +95,7 @@ MEASURES = {
     "memory": default_memory,
     "saving": lambda folder: saving_share(folder, 100_000),
     "saving x10": lambda folder: saving_share(folder, 1_000_000),
-    **{
-        f"stopping {preset}": lambda folder, preset=preset: stopping(folder, preset)
-        for preset in STOPPED
-    },
+    **{f"stopping {case}": partial(stopping, case=case) for case in STOPS},
 }
 
 if __name__ == "__main__":
