@@ -28,11 +28,14 @@ RUNS = sorted(str(path.relative_to(FIXTURES)) for path in FIXTURES.glob("format-
 
 # The shape of each run's observations, and what its own release did on the test's random ones.
 ACTIONS = {
-    "format-1/tdmpc": ((5,), [0.974, 0.617, 0.367, 0.736, 0.452, 1.0, 0.214, 1.0]),
-    "format-1/tdmpc-introspective": ((5,), [0.187, 0.364, 0.332, 0.289, 0.246, -0.351, 0.304, 1]),
+    "format-1/tdmpc": ((5,), [0.974, 0.6169, 0.3674, 0.7355, 0.4524, 1.0, 0.2141, 1.0]),
+    "format-1/tdmpc-introspective": (
+        (5,),
+        [0.1871, 0.3635, 0.3324, 0.2891, 0.2463, -0.3508, 0.3041, 1.0],
+    ),
     "format-1/tdmpc-pixels": (
         (32, 32, 3),
-        [0.057, -1, 0.328, 0.368, -0.125, -0.026, 0.264, -0.793],
+        [0.057, -1.0, 0.3275, 0.3679, -0.1254, -0.026, 0.2639, -0.7933],
     ),
     "format-1/introspective": ((4,), [0, 1, 0, 0, 1, 0, 0, 0]),
     "format-2/tdmpc": ((5,), [0.675, 0.908, 0.312, 0.08, 0.299, -0.413, 0.248, 1.0]),
@@ -72,8 +75,10 @@ def test_a_frozen_run_opens_whole(name, runs):
         assert trainer.agent.replay.end == manifest.replay[-1].end
     steps = config.steps + 160
     status = tdmpc_tui.resume(run, steps=steps).status()
-    # Episodes that end at any step can take a run past its budget, by under one round of decisions.
-    assert 0 <= status.env_step - steps < config.env.num_envs * config.env.action_repeat
+    # These episodes end at any step, so two environments can pass the budget by one.
+    assert (
+        0 <= status.env_step - steps <= (config.task in ("gym:CartPole-v1", "spiel:connect_four"))
+    )
     assert status.inexact.count("release 0.1") == name.startswith("format-1")
     assert "retrace" not in status.inexact
     assert logged(run)[: len(before)] == before
