@@ -5,19 +5,17 @@ same starts and the same number of steps. It needs the runs of `returns point-ma
 """
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 
 from tdmpc_tui.agents.common.noise import derive_seed
-from tdmpc_tui.config.sweeps import read_sweep
 from tdmpc_tui.envs.training import TrainingEnvs
 from tdmpc_tui.training.factory import Stream, make_envs
 from tdmpc_tui.training.saving import Saver
 from tdmpc_tui.training.trainer import Trainer
 
 from . import ledger
-from .returns import run_of
+from .returns import run_of, runs_of
 
 CELLS, REACH = 20, 0.3  # on each side, and half the arena's width
 
@@ -37,7 +35,7 @@ def coverage(envs: TrainingEnvs, actions: np.ndarray, seed_steps: int) -> tuple[
 
 if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__).parse_args()
-    for config, _ in read_sweep(str(Path(__file__).parent / "sweeps/point-mass.toml")).points():
+    for config in runs_of("point-mass"):
         if ledger.holds("exploration", {"seed": config.seed}):
             continue
         trainer = Trainer(config)

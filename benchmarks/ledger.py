@@ -19,10 +19,11 @@ from queue import SimpleQueue
 
 from filelock import FileLock
 
+from tdmpc_tui.version import LIBRARIES
+
 ROOT = Path(__file__).parent.parent
 RESULTS = Path(os.environ.get("TDMPC_RESULTS", ROOT / "benchmarks" / "results")).absolute()
 
-_LIBRARIES = ("torch", "numpy", "mujoco", "dm_control", "gymnasium")
 _ONLY_DISPLAY = {"tui", "analysis"}
 _LEARNING = ("actor.py", "evaluation.py", "factory.py", "trainer.py")
 
@@ -31,7 +32,7 @@ def digest(files: Iterable[Path], libraries: Iterable[str] = (), salt: str = "")
     """Return a digest of these files, and of the versions of these libraries and the usual ones."""
     parts = [(file.name, file.read_bytes()) for file in sorted(files)]
     versions = [
-        [found.version for found in distributions(name=name)] for name in (*_LIBRARIES, *libraries)
+        [found.version for found in distributions(name=name)] for name in (*LIBRARIES, *libraries)
     ]
     return "d" + hashlib.sha256(repr((parts, versions, salt)).encode()).hexdigest()[:11]
 

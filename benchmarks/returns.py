@@ -27,6 +27,12 @@ _KEY = ("name", "task", "seed", "config", "code")
 _FIGURES = ("env_step", "seconds", "return", "hardware")
 
 
+def runs_of(name: str, seeds: str | None = None) -> list[Config]:
+    shipped = Path(__file__).with_name("sweeps") / f"{name}.toml"
+    sweep = read_sweep(str(shipped) if shipped.exists() else name)
+    return [sized(point.config) for point in sweep.with_options([], seeds, None, []).points()]
+
+
 def sweeps_asked_for(description: str | None) -> Iterator[tuple[str, list[Config]]]:
     """Yield the name and the runs of each sweep on the command line."""
     parser = argparse.ArgumentParser(description=description)
@@ -34,10 +40,7 @@ def sweeps_asked_for(description: str | None) -> Iterator[tuple[str, list[Config
     parser.add_argument("--seeds", help="instead of each file's own")
     options = parser.parse_args()
     for name in options.sweeps:
-        shipped = Path(__file__).with_name("sweeps") / f"{name}.toml"
-        sweep = read_sweep(str(shipped) if shipped.exists() else name)
-        points = sweep.with_options([], options.seeds, None, []).points()
-        yield Path(name).stem, [sized(point.config) for point in points]
+        yield Path(name).stem, runs_of(name, options.seeds)
 
 
 def known(job: dict, steps: int) -> list[dict]:

@@ -7,6 +7,7 @@ import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
@@ -18,14 +19,22 @@ from tests.support import TINY, start, wait_for
 
 from . import ledger
 
+
+class Stop(NamedTuple):
+    preset: str
+    env_step: int  # from which it is stopped
+    settings: tuple[str, ...] = ()
+
+
 # A paper-size MuZero would take hours to reach its first update. These bring that forward.
-_UPDATING = "env.num_envs=1", "agent.search.simulations=2", "agent.updates_per_decision=1"
-# For each case, the env step from which it is stopped, and its settings.
-STOPS: dict[str, tuple] = {
-    **dict.fromkeys(("fish-swim", "paper/dog-run", "pixels/cartpole-swingup"), (1000,)),
-    "muzero/go in a search": (0,),
-    "muzero/go in an update": (8, *_UPDATING),
-    "muzero/pong in an update": (32, "env.num_envs=1", "agent.updates_per_decision=1"),
+_UPDATING = "env.num_envs=1", "agent.updates_per_decision=1"
+STOPS = {
+    **{
+        name: Stop(name, 1000) for name in ("fish-swim", "paper/dog-run", "pixels/cartpole-swingup")
+    },
+    "muzero/go in a search": Stop("muzero/go", 0),
+    "muzero/go in an update": Stop("muzero/go", 8, (*_UPDATING, "agent.search.simulations=2")),
+    "muzero/pong in an update": Stop("muzero/pong", 32, _UPDATING),
 }
 
 
@@ -75,9 +84,9 @@ def saving_share(folder: Path, held: int) -> dict[str, float]:
 
 
 def stopping(folder: Path, case: str) -> dict[str, float]:
-    env_step, *settings = STOPS[case]
+    preset, env_step, settings = STOPS[case]
     sets = [f"--set={each}" for each in (f"agent.seed_steps={env_step}", "eval.every=0", *settings)]
-    with start("train", "--preset", case.split()[0], "--run-dir", folder, *sets) as process:
+    with start("train", "--preset", preset, "--run-dir", folder, *sets) as process:
         try:
             wait_for(
                 lambda: (x := Run(folder).status()).phase == "training" and x.env_step >= env_step

@@ -74,7 +74,9 @@ def quick() -> Figures:
 def agent(preset: str) -> Figures:
     yield "train: first step", until_a_step("train", "--preset", preset, "--name=run")
     yield "resume: first step", until_a_step("resume", "run", "--steps=10M")
-    yield from map(typed, ("eval run", "render run"))
+    yield from map(typed, ("eval run", "render run", "collect run -o demos"))
+    if resolve(preset).agent.name == "tdmpc":
+        yield from map(typed, ("inspect run", "export run -o policy.onnx"))
     if preset in ("cartpole-swingup", "dog-run"):
         yield typed("render run --size 1920x1080")
     yield "load()", seconds([sys.executable, "-c", "import tdmpc_tui; tdmpc_tui.load('run')"])

@@ -17,10 +17,9 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from .version import __version__
+from .version import LIBRARIES, __version__
 
 _DISTRIBUTION = "tdmpc-tui"
-_LIBRARIES = ("torch", "numpy", "dm_control", "mujoco", "gymnasium")
 _CLONE = Path(__file__).parent.parent
 _WITHOUT_LABMAZE = ("--excludes", "-")  # its name comes on stdin
 
@@ -28,7 +27,7 @@ _WITHOUT_LABMAZE = ("--excludes", "-")  # its name comes on stdin
 def versions() -> dict[str, str]:
     """Return the versions that can decide a run's result. Ours is known in a bare clone too."""
     ours = {"python": platform.python_version(), _DISTRIBUTION: __version__}
-    return ours | {name: metadata.version(name) for name in _LIBRARIES}
+    return ours | {name: metadata.version(name) for name in LIBRARIES}
 
 
 def missing_extras() -> list[str]:

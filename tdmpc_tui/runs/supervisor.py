@@ -48,7 +48,7 @@ class Supervisor:
     def __init__(self, run: LockedRun, status: Status) -> None:
         self.run, self.status = run, status
         self._signal, self._asked_at = 0, 0.0
-        self._checks = 0
+        self._checks, self._unasked_at = 0, time.monotonic()
         self.cut_short = False  # whether training was told that a stop is overdue
         self.accepted = self._abandonable = self._asked_by_file = False
         self._interrupted_by_hand = self._answered = self._gone = False
@@ -82,7 +82,7 @@ class Supervisor:
 
     def check(self) -> None:
         """Call wherever the run's state is fit to be saved."""
-        self._checks += 1
+        self._note_check()
         if self._gone:
             raise self.run.gone_error()
         if self._signal:
@@ -92,8 +92,9 @@ class Supervisor:
 
     def is_overdue(self) -> bool:
         """Whether long work should end early, so that a stop is answered. It is a sign of life."""
-        self._checks += 1
-        overdue = bool(self._signal) and time.monotonic() - self._asked_at > GRACE_SECONDS
+        self._note_check()
+        # Python sees a signal only once torch returns, so it may date from the last check.
+        overdue = bool(self._signal) and time.monotonic() - self._unasked_at > GRACE_SECONDS
         self.cut_short |= overdue and self.status.phase == "training"
         return overdue
 
@@ -114,6 +115,11 @@ class Supervisor:
         with self._writing, contextlib.suppress(OSError, FolderGoneError):
             self.status.heartbeat = time.time()
             self.run.write_status(self.status)
+
+    def _note_check(self) -> None:
+        self._checks += 1
+        if not self._signal:
+            self._unasked_at = time.monotonic()
 
     def _handle_signals(self, undo: contextlib.ExitStack) -> None:
         for number in STOP_SIGNALS:

@@ -1,5 +1,10 @@
 """MuZero at a size where one search or update takes too long to wait for."""
 
+import signal
+import time
+from unittest.mock import Mock
+
+import pytest
 import torch
 
 import tdmpc_tui
@@ -62,3 +67,21 @@ def test_a_stop_cuts_a_long_search_short_and_the_run_says_so(monkeypatch, runs):
         tdmpc_tui.train(CARTPOLE[0], overrides=CARTPOLE[1] | {"eval.every": 0}, name="long")
     assert (len(simulations), run.status().state) == (7, "stopped")
     assert "long search" in tdmpc_tui.resume(run, steps=20).status().inexact
+
+
+def test_a_signal_that_torch_held_up_gets_no_further_grace(monkeypatch, runs):
+    monkeypatch.setattr(model, "CPU_FLOP", 1)
+    now, step, simulations = [0.0], planner.Planner._step, []
+    monkeypatch.setattr(supervisor, "time", Mock(wraps=time, monotonic=lambda: now[0]))
+
+    def slow_step(*arguments):
+        simulations.append(None)
+        if len(simulations) == 7:
+            now[0] += 2 * supervisor.GRACE_SECONDS
+            signal.raise_signal(signal.SIGINT)
+        return step(*arguments)
+
+    monkeypatch.setattr(planner.Planner, "_step", slow_step)
+    with pytest.raises(KeyboardInterrupt):
+        tdmpc_tui.train(CARTPOLE[0], overrides=CARTPOLE[1] | {"eval.every": 0})
+    assert len(simulations) == 7
