@@ -143,7 +143,7 @@ class LEXAConfig(AgentConfig):
     """Observations in a slice."""
     annealing: Steps = 0
     """Env steps over which the learning rates of the world model, actors and critics fall to a
-    twentieth. With 0 they stay as they are."""
+    twentieth, and then start again. With 0 they stay as they are."""
     max_grad_norm: Positive = 100.0
     """Gradients are clipped to this norm."""
     world: WorldConfig = Field(default_factory=WorldConfig)

@@ -146,7 +146,8 @@ class MuZeroConfig(AgentConfig):
     learning_rate: Positive = 1e-3
     """Adam's."""
     annealing: Steps = 0
-    """Env steps over which the learning rate falls to a twentieth. With 0 it stays as it is."""
+    """Env steps over which the learning rate falls to a twentieth, and then starts again. With 0 it
+    stays as it is."""
     max_grad_norm: Positive = 5.0
     """Gradients are clipped to this norm."""
     model: ModelConfig = Field(default_factory=ModelConfig)

@@ -175,7 +175,7 @@ class TDMPCConfig(BonusSettings, AgentConfig):
         *("curiosity", "disagreement", "introspective"),
     )
     ACTING = ("selection", "min_epsilon", "planner")
-    SCHEDULES = ("warmup", "epsilon_period", "noise.period", "planner.horizon_ramp")
+    SCHEDULES = ("warmup", "epsilon_period", "noise.period", "planner.horizon_ramp", "annealing")
     POLICIES: ClassVar[dict[str, dict[str, Any]]] = {
         name: {"selection": name} for name in ("dual", "mpc", "ddpg")
     }
@@ -219,6 +219,9 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     """From pixels, each training slice is moved at random by up to this many."""
     learning_rate: Positive = 1e-3
     """Adam's, for the model."""
+    annealing: Steps = 0
+    """Env steps over which the learning rates fall to a twentieth, and then start again. The
+    exploration noise falls with their square root, and stays low. With 0 nothing is annealed."""
     policy_rate_ratio: Positive = 1.0
     """The DDPG policy's learning rate, as a multiple of the model's."""
     max_grad_norm: Positive = 10.0

@@ -11,6 +11,7 @@ from ..common.encoders import random_shift
 from ..common.noise import Noise, derive_seed
 from ..common.replay import ReplayBuffer
 from ..common.samplers import Starts, UniformSampler, sampler_for
+from ..common.schedules import Annealing
 from ..common.weights import Adam
 from . import losses
 from .bonus import ScaledBonus
@@ -42,8 +43,10 @@ class TDMPCLearner(Learner):
         self._fading = source if isinstance(source, FadingCuriosity) else None
         self.target, self._critic = model.told.target(), model.told.frozen()
         rate, max_norm = config.learning_rate, config.max_grad_norm
-        self._model_adam = Adam(model.told, rate, max_norm)
-        self._actor_adam = Adam(model.actor, rate * config.policy_rate_ratio, max_norm)
+        self.annealing = Annealing(config.annealing, accelerator)
+        pace = self.annealing.pace
+        self._model_adam = Adam(model.told, rate, max_norm, pace)
+        self._actor_adam = Adam(model.actor, rate * config.policy_rate_ratio, max_norm, pace)
         self._largest_reward = accelerator.zeros() + _SMALLEST_REWARD
         self._has_ended = accelerator.zeros()
         self._steps = accelerator.zeros(dtype=torch.long)

@@ -8,7 +8,7 @@ from ..common.acceleration import CompiledStep, TensorWriter
 from ..common.agent import Policy
 from ..common.noise import Noise
 from ..common.normalizer import obs_buffer
-from ..common.schedules import linear
+from ..common.schedules import annealed, linear
 from ..core import Decision, Mode, Step
 from . import planner
 from .config import TDMPCConfig
@@ -59,8 +59,9 @@ class DualPolicy(Policy):
 
     def _scheduled(self, env_step: int) -> list[float]:
         config = self._config
+        std = linear(config.noise.start, config.noise.end, config.noise.period, env_step)
         return [
-            linear(config.noise.start, config.noise.end, config.noise.period, env_step),
+            std * annealed(config.annealing, env_step) ** 0.5,
             int(linear(1, config.horizon, config.planner.horizon_ramp, env_step)),
             planner_share(config, env_step),
         ]

@@ -15,7 +15,8 @@ RETUNED: dict[str, tuple[object, ...]] = {
     "agent.updates_per_decision": (0.025, 0.07, 0.5, 1),
     "agent.seed_steps": (2000,),
     "agent.batch_size": (16, 128),
-    "agent.learning_rate": (1e-3,),
+    "agent.learning_rate": (4e-4, 6e-4, 1e-3),
+    "agent.annealing": (0,),
     "agent.image_batch_share": (1,),
     "agent.shift": (4,),
     "agent.model.channels": (32,),
@@ -28,14 +29,15 @@ RETUNED: dict[str, tuple[object, ...]] = {
     "agent.planner.elites": (8,),
     "agent.planner.policy_pull": (0,),
     "agent.noise.period": (20_000,),
+    "agent.noise.smoothing": (0.2,),
+    "agent.loss.saturation": (0.002, 0.003),
     "agent.replay.recency": (0,),
     "agent.loss.bootstrap_encoder": ("online",),
     "agent.loss.huber": (0,),
-    "agent.loss.imitation": (0,),
+    "agent.loss.imitation": (0, 0.002),
     "agent.loss.latent_size": (0,),
     "agent.loss.td_lambda": (0,),
     # muzero/connect-four
-    "agent.annealing": (0,),
     "agent.search.eval_simulations": (0,),
     "agent.search.min_range": (1,),
     # lexa/walker-state
@@ -49,7 +51,6 @@ RETUNED: dict[str, tuple[object, ...]] = {
     "agent.behaviour.explorer_stride": (1,),
     "agent.behaviour.noise": (1,),
     "agent.behaviour.discount": (0.97,),
-    "agent.loss.saturation": (0.003,),
 }
 
 

@@ -209,7 +209,7 @@ def _first_steps(existing: Config, wanted: Config) -> int:
         return existing.history.first_steps
     whole, half = (as_extended_from(wanted, existing.steps // part or 1) for part in (1, 2))
     had, full = (flatten(to_table(config)) for config in (existing, whole))
-    shares = [key for key in differences(whole, half) if is_under(key, ["agent"]) and key in had]
+    shares = [key for key in differences(whole, half) if is_under(key, ["agent"]) and had.get(key)]
     if not shares:
         return existing.steps
     key = max(shares, key=full.__getitem__)

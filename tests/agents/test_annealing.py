@@ -12,10 +12,11 @@ from .helpers import agent_of, feed
     [
         ("lexa/walker-state", SMALL_LEXA, "world"),
         ("muzero/cartpole-swingup", SMALL_MUZERO, "online"),
+        ("cheetah-run", {}, "told"),
     ],
 )
-@pytest.mark.parametrize(("env_step", "pace"), [(50, 0.525), (300, 0.05)])
-def test_a_step_shrinks_over_the_period_to_a_twentieth(preset, small, part, env_step, pace):
+@pytest.mark.parametrize(("env_step", "pace"), [(50, 0.525), (99, 0.0595), (350, 0.525)])
+def test_a_step_shrinks_over_each_period(preset, small, part, env_step, pace):
     moves = []
     for period in (0, 100):
         spec = Spec({OBSERVATION: ObsSpec((5,))}, 2)
@@ -28,6 +29,6 @@ def test_a_step_shrinks_over_the_period_to_a_twentieth(preset, small, part, env_
     assert moves[1] / moves[0] == pytest.approx(pace, rel=0.01)
 
 
-@pytest.mark.parametrize("preset", ["lexa/walker-state", "muzero/connect-four"])
+@pytest.mark.parametrize("preset", ["cheetah-run", "lexa/walker-state", "muzero/connect-four"])
 def test_the_period_follows_the_budget(preset):
     assert resolve(preset, {"steps": "3M"}).agent.annealing == 3_000_000
