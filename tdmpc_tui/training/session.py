@@ -28,6 +28,8 @@ from .starting import Start, build_trainer
 
 log = logging.getLogger(__name__)
 
+_NO_UPDATES = "This run will learn nothing: it ends within its %s random steps (agent.seed_steps)."
+
 # Given the status that training keeps current, shows it for as long as it is entered.
 Display = Callable[[Status], AbstractContextManager[Any]]
 
@@ -113,6 +115,8 @@ class _Session:
             self._accept()
             status.versions, status.has_saved = versions(), env_step > 0
             log.info("%s in %s", _opening(config, trainer.runtime, env_step), run.location)
+            if config.steps <= config.agent.seed_steps:
+                log.warning(_NO_UPDATES, f"{config.agent.seed_steps:,}")
             loop.run()
 
     def _accept(self) -> None:

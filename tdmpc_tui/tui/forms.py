@@ -36,8 +36,8 @@ class Form(Dialog[Plan]):
         # With priority, or keys that arrive together over a slow link all land in one field.
         Binding("tab", "app.focus_next", show=False, priority=True),
         Binding("shift+tab", "app.focus_previous", show=False, priority=True),
-        Binding("down", "app.focus_next", show=False),
-        Binding("up", "app.focus_previous", show=False),
+        Binding("down", "next_field", show=False, priority=True),
+        Binding("up", "previous_field", show=False, priority=True),
     ]
 
     def __init__(
@@ -79,6 +79,12 @@ class Form(Dialog[Plan]):
 
     def on_input_submitted(self) -> None:
         self.action_accept()
+
+    def action_next_field(self) -> None:
+        self.focus_next()
+
+    def action_previous_field(self) -> None:
+        self.focus_previous()
 
     def action_accept(self) -> None:
         if plan := self.check():

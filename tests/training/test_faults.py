@@ -128,3 +128,9 @@ def test_an_episode_that_cannot_be_retraced_ends_there_and_says_so(caplog):
     run = train_toy("Unseeded", {"steps": 206})
     assert tdmpc_tui.resume(run, steps=300).status().state == "finished"
     assert "did not retrace" in caplog.text
+
+
+@pytest.mark.parametrize(("steps", "warned"), [(64, True), (96, False)])
+def test_a_budget_of_only_random_steps_is_pointed_out(steps, warned, caplog):
+    tdmpc_tui.train(TINY, steps=steps, overrides={"agent.seed_steps": 64, "eval.every": 0})
+    assert ("will learn nothing" in caplog.text) == warned

@@ -40,6 +40,15 @@ def test_launch_lose_the_terminal_come_back_stop_and_resume(runs):
     assert steps == sorted(steps)
 
 
+def test_keys_that_arrive_together_edit_a_form_in_their_order(runs):
+    backspace, down, clear = "\x7f", "\x1b[B", "\x15"
+    terminal = Terminal(TUI)
+    terminal.expect("No runs under")
+    terminal.type("n", then="New run")
+    terminal.type(f"x{clear}cup-catch\t10{backspace}5{down}7k", then="--steps 7k --seed 15")
+    terminal.close()
+
+
 @pytest.mark.parametrize("no_color", [True, False])
 def test_it_keeps_to_the_terminals_colours_and_exits_without_a_sighup(runs, no_color):
     made_up_run(runs / "a")

@@ -86,7 +86,10 @@ class LaunchForm(Form):
             self._search.field.value = self.values()["preset"]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "take_preset" or self.focused is self._search.field
+        choosing = self.focused is self._search.field  # the arrows then move through its list
+        if action in ("next_field", "previous_field"):
+            return not choosing
+        return action != "take_preset" or choosing
 
     def action_take_preset(self) -> None:
         self.set_focus(self.fields["seeds"])
