@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 
 from tdmpc_tui.config.resolve import resolve
-from tdmpc_tui.runs.folder import find_run
+from tdmpc_tui.runs.finding import find_run
 from tests.support import TDMPC, start, wait_for
 from tests.tui.folders import made_up_run
 

@@ -16,7 +16,8 @@ from .config.tasks import name_task
 from .errors import InputError, import_extra
 from .runs.checkpoints import held_out_seed, was_selected
 from .runs.create import chosen_folder, require_vacant
-from .runs.folder import Run, find_run, full_path, is_run
+from .runs.finding import find_run
+from .runs.folder import Run, full_path, is_run
 from .runs.supervisor import Interrupted
 from .runs.trust import trust
 from .training.callbacks import Callback

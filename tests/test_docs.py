@@ -14,7 +14,7 @@ import pytest
 import torch
 
 import tdmpc_tui
-from tdmpc_tui.runs.folder import find_run
+from tdmpc_tui.runs.finding import find_run
 
 from .support import invoke, saved_tensors, tdmpc
 

@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 import tdmpc_tui
-from tdmpc_tui.runs.folder import find_run
+from tdmpc_tui.runs.finding import find_run
 
 from .support import TINY
 

@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from ..runs.folder import Run, find_runs, full_path, runs_under
+from ..runs.finding import find_runs, runs_under
+from ..runs.folder import Run, full_path
 from .curves import Group, one_per_seed
 from .grouping import ExperimentCache
 from .naming import match_task, task_named

@@ -41,7 +41,8 @@ def _tasks(ctx: click.Context) -> Iterable[str]:
 
 
 def _runs(ctx: click.Context) -> list[str]:
-    from ..runs.folder import runs_folder, runs_under
+    from ..runs.finding import runs_under
+    from ..runs.folder import runs_folder
 
     return [run.path.relative_to(runs_folder()).as_posix() for run in runs_under(runs_folder())]
 
@@ -50,7 +51,7 @@ def _settings(ctx: click.Context) -> list[str]:
     """Return the settings of the agent that the command line names so far, or else TD-MPC's."""
     from ..config.resolve import resolve, setting_names
     from ..errors import InputError
-    from ..runs.folder import find_run
+    from ..runs.finding import find_run
 
     # Arguments are still in `ctx.args` while an option lacks its value.
     run = ctx.params.get("run") or next(iter(ctx.args), None)

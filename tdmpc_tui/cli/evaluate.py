@@ -71,7 +71,7 @@ def evaluate(as_json: bool, save: bool, **arguments: Any) -> None:
     """Score a checkpoint."""
     from .. import api
     from ..runs.evaluations import save_evaluation
-    from ..runs.folder import find_run
+    from ..runs.finding import find_run
 
     with stdout_to_stderr(as_json):
         result = api.evaluate(**arguments)
@@ -152,7 +152,7 @@ def inspect(as_json: bool, **arguments: Any) -> None:
 def frames(run: str, episodes: int | None, size: tuple[int, int] | None) -> None:
     """Play for the TUI. Each line of stdin is a count of decisions, and gets a line of JSON."""
     from ..api import open_evaluator
-    from ..runs.folder import find_run
+    from ..runs.finding import find_run
     from ..training.inspecting import Inspector
     from ..training.video import Shot
 

@@ -22,7 +22,8 @@ _STOP_SECONDS = 60.0
 @options.as_json
 def runs(folder: str | None, as_json: bool) -> None:
     """List the runs under a folder: by default ./runs, or $TDMPC_RUNS."""
-    from ..runs.folder import full_path, runs_folder, runs_under
+    from ..runs.finding import runs_under
+    from ..runs.folder import full_path, runs_folder
     from ..training.progress import eval_summary
 
     root = runs_folder() if folder is None else full_path(folder)
@@ -106,7 +107,7 @@ def trust(run: str) -> None:
     That is a module in the current folder, or a function that makes its task.
     """
     from ..runs import trust as consent
-    from ..runs.folder import find_run
+    from ..runs.finding import find_run
 
     config = find_run(run).config()
     consent.trust(config)
@@ -115,6 +116,6 @@ def trust(run: str) -> None:
 
 
 def _runs_in(targets: tuple[str, ...]) -> list[Run]:
-    from ..runs.folder import find_runs
+    from ..runs.finding import find_runs
 
     return list(dict.fromkeys(run for target in targets for run in find_runs(target)))

@@ -21,7 +21,7 @@ _BAR_WIDTH = 20
 def play(run: str, second: bool, checkpoint: str, overrides: dict[str, Any], device: str) -> None:
     """Play a board game against a run. Type a move, ? for the legal ones, undo or quit."""
     from ..config.tasks import is_game
-    from ..runs.folder import find_run
+    from ..runs.finding import find_run
 
     if not is_game(task := find_run(run).config().task):
         raise InputError(f"{run} learned {task}, which is not a board game. Watch it with render.")

@@ -93,7 +93,7 @@ def resume(
     """Go on with a run, or extend it with --steps."""
     started = time.monotonic()
     from ..config.resolve import named_overrides
-    from ..runs.folder import find_run
+    from ..runs.finding import find_run
     from ..training.starting import Start
 
     scheduler = _scheduler(detach, named)

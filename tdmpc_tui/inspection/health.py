@@ -7,7 +7,7 @@ import torch
 from ..agents.common.agent import Agent
 from ..agents.common.replay import ReplayBuffer
 from ..agents.common.state import state_dict, walk
-from ..runs.checkpoints import Experience
+from ..runs.manifest import Experience
 from ..runs.status import Status
 from .probes import probe_for
 

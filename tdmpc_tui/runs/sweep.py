@@ -13,7 +13,8 @@ from ..config.schema import Config
 from ..config.sweeps import Point
 from ..errors import InputError
 from .create import create_run, default_name, require_vacant, write_config
-from .folder import Run, is_run, runs_under
+from .finding import runs_under
+from .folder import Run, is_run
 from .queue import recover_queue
 from .resuming import changes_to_resume, check_resume, reconfigure, with_siblings_schedules
 from .status import Status

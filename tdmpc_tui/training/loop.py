@@ -14,8 +14,9 @@ from ..agents.stopping import overdue
 from ..envs.errors import TaskError
 from ..errors import RunError
 from ..inspection.health import Health
-from ..runs.checkpoints import LoopState, Manifest, Periodic, Score, TrainerState, held_out_seed
+from ..runs.checkpoints import held_out_seed
 from ..runs.folder import Run
+from ..runs.manifest import LoopState, Manifest, Periodic, Score, TrainerState
 from ..runs.supervisor import Interrupted, Supervisor
 from .callbacks import Callback, Event
 from .demos.keeping import load_demos

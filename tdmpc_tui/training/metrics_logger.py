@@ -10,8 +10,9 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from ..runs.checkpoints import Manifest, list_folder
+from ..runs.checkpoints import list_folder
 from ..runs.folder import Run
+from ..runs.manifest import Manifest
 from ..runs.metrics import cut_back
 
 _EVENTS = "events.out.tfevents."

@@ -14,7 +14,7 @@ from ..envs import Env
 from ..envs.boards import bots
 from ..envs.boards.env import BoardEnv
 from ..errors import InputError
-from ..runs.folder import find_run
+from ..runs.finding import find_run
 from .actor import Actor
 from .factory import check_shapes, make_envs
 from .saving import load_weights

@@ -10,7 +10,7 @@ from typing import Literal
 
 from .. import formatting
 from ..formatting import duration, headline, outcome
-from ..runs.checkpoints import LoopState, Overhead, Score
+from ..runs.manifest import LoopState, Overhead, Score
 from ..runs.status import Status
 
 log = logging.getLogger(__name__)

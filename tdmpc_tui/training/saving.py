@@ -13,8 +13,9 @@ from ..agents.common.state import part
 from ..agents.core import State
 from ..errors import RunError
 from ..runs import checkpoints
-from ..runs.checkpoints import LEARNER, WEIGHTS, Chunk, DamagedError, Manifest
+from ..runs.checkpoints import LEARNER, WEIGHTS, DamagedError
 from ..runs.folder import Run
+from ..runs.manifest import Chunk, Manifest
 from ..runs.resuming import resume_point
 from .serialization import from_bytes, to_bytes
 

@@ -17,7 +17,8 @@ from ..errors import InputError
 from ..formatting import printable
 from ..runs.checkpoints import list_checkpoints
 from ..runs.create import create_run, require_vacant, usual_folder
-from ..runs.folder import Run, find_run, full_path, is_run
+from ..runs.finding import find_run
+from ..runs.folder import Run, full_path, is_run
 from ..runs.resuming import changes_to_resume, check_resume, with_siblings_schedules
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from pathlib import Path
 from ..config.sweeps import Point
 from ..errors import RunError
 from ..runs.control import request_stop, wait_until_stopped
-from ..runs.folder import Run, runs_under
+from ..runs.finding import runs_under
+from ..runs.folder import Run
 from ..runs.queue import recover_queue
 from ..runs.scheduler import Scheduler
 from ..runs.status import Status

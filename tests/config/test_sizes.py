@@ -7,7 +7,7 @@ import pytest
 import tdmpc_tui
 from tdmpc_tui.config.history import Body
 from tdmpc_tui.config.resolve import differences, resolve, sized_for
-from tdmpc_tui.runs.folder import runs_under
+from tdmpc_tui.runs.finding import runs_under
 
 from ..support import invoke
 

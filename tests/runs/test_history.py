@@ -11,7 +11,8 @@ from tdmpc_tui.analysis.grouping import Experiment, group_runs
 from tdmpc_tui.config.resolve import differences, resolve, to_toml, with_history
 from tdmpc_tui.runs.control import prune
 from tdmpc_tui.runs.create import create_run
-from tdmpc_tui.runs.folder import Run, runs_under
+from tdmpc_tui.runs.finding import runs_under
+from tdmpc_tui.runs.folder import Run
 from tdmpc_tui.runs.resuming import changes_to_resume, reconfigure
 
 from ..support import files, logged

@@ -25,7 +25,8 @@ import tdmpc_tui
 from tdmpc_tui import InputError
 from tdmpc_tui.runs import control
 from tdmpc_tui.runs.checkpoints import WEIGHTS, list_checkpoints
-from tdmpc_tui.runs.folder import Run, runs_under
+from tdmpc_tui.runs.finding import runs_under
+from tdmpc_tui.runs.folder import Run
 from tdmpc_tui.runs.resuming import resume_point
 
 from ..support import files

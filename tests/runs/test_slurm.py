@@ -7,7 +7,7 @@ import pytest
 
 import tdmpc_tui
 from tdmpc_tui import InputError
-from tdmpc_tui.runs.folder import runs_under
+from tdmpc_tui.runs.finding import runs_under
 from tdmpc_tui.runs.slurm import Request
 
 from ..queues import slurm

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tdmpc_tui.config.resolve import resolve
-from tdmpc_tui.runs.folder import Run, runs_under
+from tdmpc_tui.runs.finding import runs_under
+from tdmpc_tui.runs.folder import Run
 from tdmpc_tui.runs.resources import Limits, Machine, allocate, demand
 
 from ..queues import dispatchers

@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from tdmpc_tui.runs.checkpoints import Overhead
+from tdmpc_tui.runs.manifest import Overhead
 from tdmpc_tui.runs.status import Status
 from tdmpc_tui.training.progress import Progress
 

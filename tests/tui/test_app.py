@@ -9,7 +9,7 @@ import pytest
 
 import tdmpc_tui
 from tdmpc_tui.runs.evaluations import read_evaluations
-from tdmpc_tui.runs.folder import runs_under
+from tdmpc_tui.runs.finding import runs_under
 from tdmpc_tui.tui.runs.watcher import Watcher
 
 from .folders import append_metrics, episode, made_up_run

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tdmpc_tui.runs.folder import runs_under
+from tdmpc_tui.runs.finding import runs_under
 
 from ..support import TINY, logged, wait_for
 from ..terminals import TUI, Terminal

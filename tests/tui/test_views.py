@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tdmpc_tui.analysis.sources import read_baselines
-from tdmpc_tui.runs.folder import runs_under
+from tdmpc_tui.runs.finding import runs_under
 
 from ..analysis.support import report, written
 from ..support import TINY

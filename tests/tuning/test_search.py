@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tdmpc_tui.config.resolve import resolve
-from tdmpc_tui.runs.folder import runs_under
+from tdmpc_tui.runs.finding import runs_under
 from tdmpc_tui.tuning.objective import Result
 from tdmpc_tui.tuning.plan_file import read_plan
 from tdmpc_tui.tuning.study import Trial, load_study, save_study
