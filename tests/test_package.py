@@ -8,6 +8,8 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
+import pytest
+
 import tdmpc_tui
 from tdmpc_tui.runs.finding import find_run
 
@@ -62,6 +64,7 @@ def test_triton_is_loaded_before_any_gl_library(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_numbas_cache_is_kept_out_of_the_package(tmp_path, monkeypatch):
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
@@ -74,6 +77,7 @@ def test_numbas_cache_is_kept_out_of_the_package(tmp_path, monkeypatch):
     assert list(tmp_path.glob("tdmpc-tui/*/tree.exploration_rate*"))
 
 
+@pytest.mark.slow
 def test_a_clone_trains_without_being_installed(tmp_path):
     """So it does on a GPU machine that has the libraries and no way to install."""
     for entry in Path(sysconfig.get_path("purelib")).iterdir():

@@ -44,6 +44,7 @@ def test_at_the_end_each_seed_is_scored_at_its_own_last_step():
     assert "At step" not in text
 
 
+@pytest.mark.slow
 def test_runs_group_by_config_and_their_export_outlives_them(finished, runs):
     second = tdmpc_tui.train(TINY, seed=2, overrides={"log.every": 160})
     tdmpc_tui.train(TINY, overrides={"agent.beta": 0, "group": "=$a_b$ <i>|"})

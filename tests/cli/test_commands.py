@@ -126,6 +126,7 @@ def test_an_output_of_the_wrong_kind_is_refused(finished, command, suffix):
         assert (result.exit_code, f"ends in {suffix}" in result.stderr) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_video_that_the_encoder_cannot_finish_is_an_error_and_replaces_nothing(finished):
     """ffmpeg holds a short video back until the end, when imageio no longer looks for errors."""
     Path("kept.mp4").write_text("an earlier video")
@@ -194,7 +195,7 @@ def test_a_loaded_policy_takes_and_gives_the_tasks_own_types(finished):
 
 
 def test_gymnasiums_mujoco_tasks_print_nothing_and_leave_nothing_behind():
-    sets = "--set=env.episode_limit=4", "--steps=8"
+    sets = "--set=env.episode_limit=4", "--set=agent.seed_steps=6", "--steps=8"
     result = tdmpc("train", "--preset", TINY, "--task", "gym:HalfCheetah-v5", *sets)
     assert (result.returncode, result.stderr, [*Path().iterdir()]) == (0, "", [Path("runs")])
     assert "WARNING" not in result.stdout

@@ -48,6 +48,7 @@ def test_what_the_user_or_a_later_recipe_sets_wins_over_the_size():
     assert sized_for(resolve(f"large/{MANY_LEGS}"), HUMANOID).agent.model.width == 512
 
 
+@pytest.mark.slow
 def test_train_and_sweep_size_a_run_and_know_it_again():
     quick = {"eval.every": 0, "eval.episodes": 1, "runtime.device": "cpu"}
     for steps in (16, 32):

@@ -78,6 +78,7 @@ def test_random_play_seldom_reaches_the_point_masss_goals():
     assert np.mean(scores) <= 0.15
 
 
+@pytest.mark.slow
 def test_eval_gives_the_success_of_each_goal(point_mass):
     found = json.loads(invoke("eval", point_mass.path, "--episodes", 16, "--json").stdout)
     each = [found[f"success/{name}"] for name in poses.POINT_MASS]
@@ -181,6 +182,7 @@ def test_goals_and_agents_that_do_not_go_together_are_refused(finished):
 
 
 @pytest.mark.parametrize("preset", ["lexa/walker", "lexa/quadruped"])
+@pytest.mark.slow
 def test_the_papers_tasks_train_resume_evaluate_and_render(preset):
     short = {
         "env.episode_limit": 12,

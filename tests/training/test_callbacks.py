@@ -123,6 +123,7 @@ def test_the_task_can_be_a_function():
     assert shorter.mean == pytest.approx(evaluations(run)[100] / 5)
 
 
+@pytest.mark.slow
 def test_the_manuals_callback_logs_to_wandb(tmp_path):
     """In a process of its own, since wandb keeps a service and threads for good."""
     page = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()

@@ -103,7 +103,7 @@ def test_tdmpc_copies_what_is_shown_where_the_rewards_do_not_care():
     overrides = {"agent.seed_steps": 100, "agent.learning_rate": 0.002, "agent.batch_size": 32}
     overrides |= {"agent.loss.cloning": 30.0, "agent.demo_share": 0.5}
     task = "gym:tests.toys:Constant-v0"
-    run = tdmpc_tui.train(TINY, task=task, steps=200, overrides=overrides, demos=demos)
+    run = tdmpc_tui.train(TINY, task=task, steps=500, overrides=overrides, demos=demos)
     policy = tdmpc_tui.load(run, policy="ddpg")
     actions = [policy(np.float32([x]))[0] for x in (-0.6, 0.6)]
     assert actions == pytest.approx([0.6, -0.6], abs=0.2)

@@ -104,6 +104,7 @@ def test_dqn_keeps_to_the_mask():
     assert_plays_alike(run, tdmpc_tui.export(run, "dqn.onnx").path)
 
 
+@pytest.mark.slow
 def test_the_planner_is_exported_untrained_and_remembers_its_frames():
     def make(render_mode=None):
         return gymnasium.make("Pendulum-v1", render_mode=render_mode, max_episode_steps=3)

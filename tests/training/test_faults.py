@@ -74,6 +74,7 @@ def test_a_full_disk_at_any_point_of_a_save_loses_nothing(
     assert_same_run(tdmpc_tui.resume("full"), _finished)
 
 
+@pytest.mark.slow
 def test_writes_that_the_kernel_refuses_end_in_one_message(finished):
     def cap_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))

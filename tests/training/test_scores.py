@@ -80,6 +80,7 @@ def test_a_logged_loss_is_the_mean_since_the_line_before():
 
 def test_a_training_limit_cuts_training_episodes_alone_and_a_resume_is_exact():
     cut = {"env.training_limit": 24, "agent.warmup": 60, "agent.epsilon_period": 300}
+    cut["agent.annealing"] = 500
     whole = tdmpc_tui.train(TINY, overrides=cut)
     assert set(evaluations(whole, "train/episode_length").values()) == {24}
     uncut = tdmpc_tui.train(TINY, steps=160)
