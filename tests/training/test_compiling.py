@@ -89,7 +89,7 @@ def test_images_are_moved_by_aten_and_learned_from_as_in_eager_mode(cold):
 def test_a_full_cache_needs_no_compiler_and_a_resume_is_exact(cold, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     agent = cold.config().agent
-    schedules = {"agent.warmup": agent.warmup, "agent.epsilon_period": agent.epsilon_period}
+    schedules = {f"agent.{x}": getattr(agent, x) for x in ("warmup", "epsilon_period", "annealing")}
     run = tdmpc_tui.train(TINY, steps=320, overrides=ON | schedules)
     assert_same_run(tdmpc_tui.resume(run, steps=640), cold)
     assert "Compil" not in run.log_path.read_text()

@@ -31,6 +31,7 @@ def test_a_run_moves_between_devices(first, second):
 @pytest.mark.parametrize("compiling", ["off", "on"])
 def test_a_resume_on_a_gpu_is_exact_whatever_the_cache_held(compiling, tmp_path):
     overrides = {"runtime.compile": compiling, "agent.warmup": 60, "agent.epsilon_period": 300}
+    overrides["agent.annealing"] = 500
     options = [f"--set={key}={value}" for key, value in overrides.items()]
     command = "train", "--preset", TINY, "--device=cuda", "--name=whole", *options
     with start(
