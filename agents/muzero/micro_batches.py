@@ -40,18 +40,27 @@ class MicroBatchLearner(MuZeroLearner):
         starts, rng = self.sampler.sample(self.noise["starts"]), self.noise.host_generator()
         gradient, terms, errors = torch.zeros_like(model.online.master), [], []
         for first in range(0, B, self._size):
-            if overdue.get()():
-                self.noise.count -= 1  # so that a resume makes this same update
+            if self._gives_up():
                 return
             part = slice(first, first + self._size)
             some = Starts(*(x[part] for x in starts))
             reanalyser = self._reanalyser if first < config.reanalyse.share * B else None
             if reanalyser:
                 reanalyser.search(some, rng)
+                if self._gives_up():
+                    return
             total, found, error = self._loss(some, self.noise["padding"][:, part], reanalyser)
+            if self._gives_up():
+                return
             gradient.add_(model.online.gradient(total), alpha=self._size / B)
             terms.append({name: term.detach() for name, term in found.items()})
             errors.append(error)
         means = {name: torch.stack([each[name] for each in terms]).mean() for name in terms[0]}
         self.losses.add(means | {"gradient_norm": self._adam.descend(gradient)})
         self.sampler.report(starts, torch.cat(errors))
+
+    def _gives_up(self) -> bool:
+        """Ask before each stage, since even one slice's can take seconds."""
+        if must_stop := overdue.get()():
+            self.noise.count -= 1  # so that a resume makes this same update
+        return must_stop
