@@ -220,8 +220,8 @@ class TDMPCConfig(BonusSettings, AgentConfig):
     learning_rate: Positive = 1e-3
     """Adam's, for the model."""
     annealing: Steps = 0
-    """Env steps over which the learning rates fall to a twentieth, and then start again. The
-    exploration noise falls with their square root, and stays low. With 0 nothing is annealed."""
+    """Env steps over which the learning rates fall to a twentieth, and the exploration noise with
+    their square root. Then both start again. With 0 nothing is annealed."""
     policy_rate_ratio: Positive = 1.0
     """The DDPG policy's learning rate, as a multiple of the model's."""
     max_grad_norm: Positive = 10.0

@@ -1,5 +1,6 @@
 """Curiosity that leads while a task's reward says nothing, and fades as it begins to."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..common.acceleration import Accelerator
 from ..common.state import Component
 
 _FINDS_TO_A_QUARTER = 2.0
+_BRIEF_HOLD = 5  # decisions. Rewards that change this often are being won, and not sat on
 
 
 class Finds(Component):
@@ -56,7 +58,9 @@ class FadingCuriosity(Curiosity):
         self._finds.add(action, reward, terminal)
         self.fade.fill_((1 + float(self._finds) / _FINDS_TO_A_QUARTER) ** -2)
 
-    def of_rollout(self, latents: Tensor, targets: Tensor, valid: Tensor) -> Tensor:
+    def of_rollout(
+        self, latents: Tensor, targets: Tensor, valid: Tensor, floor: Tensor | float = 0.0
+    ) -> Tensor:
         """Return the faded [H, B] bonus, for [H + 1, B, Z] latents and [H, B, Z] targets.
 
         Each depth has a mean of 0, so that curiosity is no reason to stay alive or to end.
@@ -70,11 +74,24 @@ class FadingCuriosity(Curiosity):
         surprise = _surprise(prediction_error(latents[1:], targets), change, usual)
         # The root tames the long tail, which the reward model would spend itself on.
         bonus = (surprise / (mean(surprise) + TINY)).clamp(max=MAX_BONUS).sqrt()
-        return (bonus - mean(bonus)) * self.fade
+        return (bonus - mean(bonus)) * self.fade.clamp(min=floor)
 
     def _size(self, before: Tensor, predicted: Tensor, after: Tensor) -> Tensor:
         error = super()._size(before, predicted, after)
         return _surprise(error, prediction_error(before, after), self._usual_change)
+
+
+def restlessness(reward: Tensor, valid: Tensor) -> Tensor:
+    """The floor of the fade, from a batch's [H, B] rewards. It is at most 8/27.
+
+    An episode that starts inside a goal is paid for keeping still, and ends curiosity with nothing
+    learned. So some remains while rewards are held for long, seldom won, and mostly absent.
+    """
+    pairs = valid[1:] / valid[1:].sum().clamp(min=1)
+    steady = reward[1:] == reward[:-1]
+    lowest = reward[1:] == reward.where(valid > 0, math.inf).min()
+    idle, held, changed = ((pairs * x).sum() for x in (steady & lowest, steady & ~lowest, ~steady))
+    return 2 * (held - _BRIEF_HOLD * changed).relu() * idle.square()
 
 
 def _surprise(error: Tensor, change: Tensor, usual_change: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """One update of TD-MPC, top to bottom."""
 
 import math
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from ..common.weights import Adam
 from . import losses
 from .bonus import ScaledBonus
 from .config import TDMPCConfig
-from .curiosity import FadingCuriosity
+from .curiosity import FadingCuriosity, restlessness
 from .model import TDMPCModel
 
 NORMALIZED_REWARD = 4.0
@@ -89,7 +90,7 @@ class TDMPCLearner(Learner):
         batch = self._batch(starts)
 
         networks = told.network, self.target.network, actor
-        curiosity = self._curiosity if self._fading else None
+        curiosity = partial(self._curiosity, batch) if self._fading else None
         rollout = losses.unroll(config, *networks, batch, self.noise["target"], curiosity)
         total, terms, td_errors = losses.model_loss(config, rollout)
         terms["gradient_norm"] = self._model_adam.minimize(total)
@@ -103,9 +104,13 @@ class TDMPCLearner(Learner):
         self.target.soft_update(told, due.float() * config.tau)
         self.losses.add(terms)
 
-    def _curiosity(self, *rollout: torch.Tensor) -> torch.Tensor:
+    def _curiosity(
+        self, batch: losses.Batch, latents: torch.Tensor, targets: torch.Tensor
+    ) -> torch.Tensor:
         assert self._fading
-        return self._fading.of_rollout(*rollout) * (self._config.beta / 2)
+        floor = restlessness(batch.reward, batch.valid) * self.annealing.pace
+        bonus = self._fading.of_rollout(latents, targets, batch.valid, floor)
+        return bonus * (self._config.beta / 2)
 
     def _batch(self, starts: Starts) -> losses.Batch:
         config = self._config

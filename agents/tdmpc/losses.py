@@ -122,9 +122,9 @@ def unroll(
     actor: Actor,
     batch: Batch,
     noise: Tensor,
-    curiosity: Callable[[Tensor, Tensor, Tensor], Tensor] | None = None,
+    curiosity: Callable[[Tensor, Tensor], Tensor] | None = None,
 ) -> Rollout:
-    """`curiosity` adds to the rewards, given the latents, their targets and `valid`."""
+    """`curiosity` adds to the rewards, given the latents and their targets."""
     H, B = batch.reward.shape
     if batch.weight.shape != (B,) or not batch.valid.shape == batch.terminal.shape == (H, B):
         raise ValueError("a batch's weights must be [B], and its masks [H, B]")
@@ -147,7 +147,7 @@ def unroll(
     values = model.Q(latents[:-1].flatten(0, 1), batch.action.flatten(0, 1)).view(-1, H, B)
     logits, targets = torch.stack(endings) if endings else None, latent_target.view(H, B, -1)
     if curiosity:
-        bonus = curiosity(latents.detach(), targets, batch.valid)
+        bonus = curiosity(latents.detach(), targets)
         batch = batch._replace(reward=batch.reward + bonus)
     td_errors = values - td_targets(config, batch, next_values)
     return Rollout(model, batch, latents, torch.stack(rewards), logits, td_errors, targets)

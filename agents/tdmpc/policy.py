@@ -60,8 +60,10 @@ class DualPolicy(Policy):
     def _scheduled(self, env_step: int) -> list[float]:
         config = self._config
         std = linear(config.noise.start, config.noise.end, config.noise.period, env_step)
+        # A run that is extended explores again, as its rates start again. Evaluation stays precise.
+        age = env_step % config.annealing if self._explores and config.annealing else env_step
         return [
-            std * annealed(config.annealing, env_step) ** 0.5,
+            std * annealed(config.annealing, age) ** 0.5,
             int(linear(1, config.horizon, config.planner.horizon_ramp, env_step)),
             planner_share(config, env_step),
         ]

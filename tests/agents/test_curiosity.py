@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tdmpc_tui.agents.common.acceleration import Accelerator
-from tdmpc_tui.agents.tdmpc.curiosity import FadingCuriosity, Finds
+from tdmpc_tui.agents.tdmpc.curiosity import FadingCuriosity, Finds, restlessness
 
 from .helpers import feed, small_agent
 
@@ -39,11 +39,11 @@ def test_a_real_ending_is_a_find_and_a_dense_reward_is_many():
     assert finds(-np.linspace(0, 1, 1000)) == pytest.approx(1000 / 12, rel=0.01)
 
 
-def bonus_of(curiosity, predicted, actual):
+def bonus_of(curiosity, predicted, actual, floor=0.0):
     """For slices of one step from a latent of 0."""
     predicted, actual = (torch.tensor(x).view(1, -1, 1) for x in (predicted, actual))
     latents = torch.cat([torch.zeros_like(predicted), predicted])
-    return curiosity.of_rollout(latents, actual, torch.ones(actual.shape[:2]))[0]
+    return curiosity.of_rollout(latents, actual, torch.ones(actual.shape[:2]), floor)[0]
 
 
 def test_the_bonus_has_a_mean_of_0_and_falls_to_a_quarter_after_two_finds():
@@ -54,6 +54,27 @@ def test_the_bonus_has_a_mean_of_0_and_falls_to_a_quarter_after_two_finds():
     assert bonus_of(curiosity, [1.0, 2.0], [1.0, 1.0]).tolist() == pytest.approx(
         [-half / 4, half / 4]
     )
+    floored = bonus_of(curiosity, [1.0, 2.0], [1.0, 1.0], floor=0.5)
+    assert floored.tolist() == pytest.approx([-half / 2, half / 2])
+
+
+@pytest.mark.parametrize("shift", [0, -1])
+@pytest.mark.parametrize(
+    ("slices", "floor"),
+    [
+        ([[1, 1], [0, 0], [0, 0]], 8 / 27),  # one in a goal, and two outside
+        ([[1, 1], [1, 1], [0, 0]], 4 / 27),
+        ([[1, 1], [1, 1], [1, 1]], 0),  # solved, or paid for staying alive
+        ([[0, 1], [0, 0], [0, 0]], 0),  # paid once, on arriving
+        ([[0, 1], [1, 1], [0, 0]], 0),  # often won and lost
+        ([[2, 3], [1, 2], [0, 0]], 0),  # dense
+    ],
+)
+def test_curiosity_remains_only_where_a_few_steps_hold_a_reward(slices, floor, shift):
+    reward = torch.tensor(slices).T.float() + shift
+    assert restlessness(reward, torch.ones(2, 3)) == pytest.approx(floor)
+    cut_off = torch.cat([reward, torch.full((2, 1), -9.0)], 1), torch.tensor([[1.0, 1, 1, 0]] * 2)
+    assert restlessness(*cut_off) == pytest.approx(floor)
 
 
 def test_the_same_error_pays_more_where_little_changed():

@@ -119,6 +119,15 @@ def test_the_command_that_began_a_run_of_0_1_still_finds_it_the_same_run(file, t
         changes_to_resume(run, resolve(run.config().preset, {"agent.batch_size": 7}))
 
 
+def test_the_command_still_finds_a_run_of_0_1_that_was_extended(tmp_path):
+    """Its first budget has to be told from its schedules, and it has no annealing among them."""
+    text = (PRESETS / "walker-walk.toml").read_text()
+    (tmp_path / "config.toml").write_text(text.replace("steps = 100000", "steps = 700000", 1))
+    changes = changes_to_resume(Run(tmp_path), resolve("walker-walk", {"steps": "900k"}))
+    assert changes.pop("steps") == 900_000
+    assert not [key for key in changes if key.startswith(("agent", "env"))]
+
+
 def test_a_newer_format_is_refused(finished):
     config = finished.path / "config.toml"
     config.write_text(
