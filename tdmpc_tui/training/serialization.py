@@ -11,7 +11,7 @@ _FORMAT = "format"  # the name of a tensor that holds the version. Format 1 has 
 
 
 def to_bytes(state: State) -> bytes:
-    on_host = {name: value.to("cpu", copy=True) for name, value in state.items()}
+    on_host = {name: value.cpu().contiguous() for name, value in state.items()}
     return safetensors.torch.save(on_host | {_FORMAT: torch.tensor(2)})
 
 
