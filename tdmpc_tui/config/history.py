@@ -16,6 +16,7 @@ class Body(Settings):
 
     actions: int
     endings: bool  # whether an episode can really end
+    longest_episode: int | None = None  # in decisions, if the task states a limit
 
 
 class Origin(Settings):

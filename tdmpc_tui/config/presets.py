@@ -12,7 +12,7 @@ from .tables import Table, flatten, is_under, merge, nest, read_toml
 from .tasks import expected_body, normalize_name
 
 _MAX_CHAIN = 50
-_SIZE_KEYS = {"actions", "or_endings", "recipe", "env", "agent"}
+_SIZE_KEYS = {"actions", "or_endings", "longest_episode", "recipe", "env", "agent"}
 _TASK_SPECIFIC = (
     *("published", "description", "episodes", "target_return", "agent.introspective.success"),
     *("env.action_repeat", "env.episode_limit", "env.reward", "env.kwargs", "eval.opponent"),
@@ -83,16 +83,22 @@ def keys_of_files(name: str) -> set[str]:
 def _sizes_for(body: Body, sizes: Any) -> Iterator[Table]:
     """Yield the settings of each size that the body meets: its own, or those of its `recipe`."""
     for size in sizes if isinstance(sizes, list) else [sizes]:
-        if (
-            not (isinstance(size, dict) and isinstance(size.get("actions"), int))
-            or size.keys() - _SIZE_KEYS
-        ):
-            raise InputError(
-                "Each [[sizes]] has actions = N, and may have or_endings, recipe, env and agent."
-            )
-        if body.actions >= size["actions"] or (body.endings and size.get("or_endings")):
+        if _applies(size, body):
             table = _shipped(str(size["recipe"]), Path()) if "recipe" in size else size
             yield {key: table[key] for key in ("env", "agent") if key in table}
+
+
+def _applies(size: Any, body: Body) -> bool:
+    if isinstance(size, dict) and size.keys() <= _SIZE_KEYS:
+        match size.get("actions"), size.get("longest_episode"):
+            case int(actions), None:
+                return body.actions >= actions or bool(body.endings and size.get("or_endings"))
+            case None, int(decisions) if "or_endings" not in size:
+                return body.longest_episode is not None and body.longest_episode <= decisions
+    raise InputError(
+        "Each [[sizes]] has either actions = N, perhaps with or_endings, or longest_episode = N. "
+        "It may have recipe, env and agent."
+    )
 
 
 def _chain(name: str) -> dict[Path | str, Table]:

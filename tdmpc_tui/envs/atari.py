@@ -27,7 +27,7 @@ class AtariEnv(GymEnv):
         if not config.wrappers:  # which expect the observation that the game registers
             own["obs_type"] = "ram"
         super().__init__(name, partial(build, **own), config, seed)
-        self.limit = config.episode_limit or _MAX_FRAMES
+        self.limit = self.stated_limit = config.episode_limit or _MAX_FRAMES
         if repeats:
             self.seconds_per_step = 1 / _FRAMES_A_SECOND
         self._earlier = np.zeros((), np.uint8)

@@ -44,6 +44,7 @@ class Env(ABC):
         self.name, self.config = name, config
         self.spaces, self.spec, self.observer = spaces, spaces.spec, Observer(spaces)
         self.limit = config.episode_limit or own_limit or math.inf
+        self.stated_limit = self.limit  # which the task may enforce by itself
         self.elapsed = 0  # env steps into the episode
         self.trial: int | None = None  # in an evaluation, the number of the episode
         self.on_step: Callable[[], None] | None = None  # called after every env step
@@ -70,7 +71,7 @@ class Env(ABC):
                 break
         if not math.isfinite(total):
             raise SimulationError("the reward is not finite")
-        if self.elapsed >= LONG and not last and self.endless():
+        if self.elapsed >= LONG and not last and self.stated_limit == math.inf:
             self._report_endless()
         return Outcome(self.observation(), total, last, terminal)
 
@@ -92,10 +93,6 @@ class Env(ABC):
         grid = legal.reshape(self.spaces.action.counts)
         each = [np.moveaxis(grid, axis, 0).reshape(n, -1) for axis, n in enumerate(grid.shape)]
         return np.concatenate([part.any(1) for part in each]).astype(np.int8)
-
-    def endless(self) -> bool:
-        """Whether no limit is known to end an episode."""
-        return self.limit == math.inf
 
     def legal(self) -> np.ndarray | None:
         """Return which actions are allowed now, or None if the task does not say."""

@@ -48,7 +48,7 @@ class GymEnv(Env):
         registered = env.spec.max_episode_steps if env.spec else None
         limit = (registered or _FORMAT_1_LIMIT) if config.rules == 1 else None
         super().__init__(name, config, spaces, limit)
-        self._has_limit = bool(registered)
+        self.stated_limit = config.episode_limit or registered or self.limit
         fps = env.metadata.get("render_fps") if isinstance(env.metadata, Mapping) else None
         known = isinstance(fps, int | float | np.number) and 0 < fps < np.inf
         self.seconds_per_step = 1 / float(fps if known else _DEFAULT_FPS)  # type: ignore[arg-type]
@@ -64,9 +64,6 @@ class GymEnv(Env):
     @property
     def gymnasium_env(self) -> gymnasium.Env:
         return self._env
-
-    def endless(self) -> bool:
-        return super().endless() and not self._has_limit
 
     def legal(self) -> np.ndarray | None:
         return self._legal

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ from ..runs.resuming import changes_to_resume, check_resume, with_siblings_sched
 
 if TYPE_CHECKING:
     from ..agents.common.agent import Agent
+    from ..envs import Env
     from ..envs.spaces import Spaces
     from ..runs.status import Runtime
     from .trainer import Trainer
@@ -88,25 +90,35 @@ def prepare(
 
 def sized(config: Config) -> Config:
     """Return a new run's config at the size for its task, which is made once to see its spaces."""
-    if config.task in SUITE_TASKS or config.agent.name != "tdmpc":
+    if not _has_unknown_size(config):
         return config
     key = config.task, config.env.model_dump_json()
     if key not in _BODIES:
-        _BODIES[key] = _body(_task_spaces(config))
+        with _one_env(config) as env:
+            _BODIES[key] = _body(env)
     return sized_for(config, _BODIES[key])
 
 
 def _sized_trainer(config: Config) -> Trainer:
     """Most tasks have the expected size, and are then made no more often than training needs."""
     trainer = build_trainer(config)
-    if (fitting := sized_for(config, _body(trainer.spaces))) is config:
+    body = _body(trainer.envs.envs[0]) if _has_unknown_size(config) else None
+    if (fitting := sized_for(config, body)) is config:
         return trainer
     trainer.close()
     return build_trainer(fitting)
 
 
-def _body(spaces: Spaces) -> Body:
-    return Body(actions=spaces.spec.action_size, endings=spaces.spec.can_terminate)
+def _has_unknown_size(config: Config) -> bool:
+    return config.agent.name == "tdmpc" and config.task not in SUITE_TASKS
+
+
+def _body(env: Env) -> Body:
+    decisions = env.stated_limit / env.config.action_repeat
+    longest = math.ceil(decisions) if math.isfinite(decisions) else None
+    return Body(
+        actions=env.spec.action_size, endings=env.spec.can_terminate, longest_episode=longest
+    )
 
 
 def build_trainer(config: Config, recorded: Runtime | None = None) -> Trainer:
@@ -165,10 +177,14 @@ def _trial_agent(config: Config) -> Agent:
     return make_agent(config, _task_spaces(config).spec, Accelerator())
 
 
-def _task_spaces(config: Config) -> Spaces:
+def _one_env(config: Config) -> contextlib.closing[Env]:
     from .factory import make_envs
 
-    with contextlib.closing(make_envs(config, 1)[0]) as env:
+    return contextlib.closing(make_envs(config, 1)[0])
+
+
+def _task_spaces(config: Config) -> Spaces:
+    with _one_env(config) as env:
         return env.spaces
 
 

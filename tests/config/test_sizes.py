@@ -7,7 +7,9 @@ import pytest
 import tdmpc_tui
 from tdmpc_tui.config.history import Body
 from tdmpc_tui.config.resolve import differences, resolve, sized_for
+from tdmpc_tui.errors import InputError
 from tdmpc_tui.runs.finding import runs_under
+from tdmpc_tui.training.starting import sized
 
 from ..support import invoke
 
@@ -39,6 +41,29 @@ def test_your_own_humanoid_gets_what_ours_does():
 def test_a_small_body_that_never_ends_keeps_one_critic():
     config = resolve(None, {"task": "dm:mine:arm"})
     assert sized_for(config, Body(actions=2, endings=False)).agent.model.critics == 1
+
+
+@pytest.mark.parametrize(
+    ("task", "settings", "discount"),
+    [
+        ("gym:MountainCarContinuous-v0", {}, 0.99),  # of 999 env steps
+        ("gym:Pendulum-v1", {}, 0.98),  # of 200
+        ("gym:Pendulum-v1", {"env.action_repeat": 2}, 0.95),
+        ("gym:Pendulum-v1", {"env.episode_limit": 251}, 0.99),
+        ("gym:Pendulum-v1", {"agent.discount": 0.9}, 0.9),
+    ],
+)
+def test_short_episodes_get_a_short_horizon(task, settings, discount):
+    assert sized(resolve(None, settings | {"task": task})).agent.discount == discount
+
+
+@pytest.mark.parametrize(
+    "row", ["", "actions = '8'", "actions = 8\nlongest_episode = 9", "actions = 8\nwidth = 9"]
+)
+def test_a_size_has_one_condition_and_no_other_keys(row):
+    Path("mine.toml").write_text(f'extends = "fish-swim"\n[[sizes]]\n{row}')
+    with pytest.raises(InputError, match="either actions = N"):
+        resolve("mine.toml")
 
 
 def test_what_the_user_or_a_later_recipe_sets_wins_over_the_size():
