@@ -2,6 +2,9 @@
 
 import json
 from pathlib import Path
+from typing import Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
 
 from tdmpc_tui.config.resolve import resolve, setting_fields, to_table
 from tdmpc_tui.config.schema import Config
@@ -21,6 +24,16 @@ _SECTIONS = {
 }
 
 
+def _meaning(field: FieldInfo) -> str:
+    """Return the description, with the setting's choices if it does not name them all."""
+    text = " ".join(field.description.split()).replace("|", r"\|")
+    choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+    quoted = [f"`{choice}`" for choice in choices]
+    if len(quoted) > 1 and not all(choice in text for choice in quoted):
+        text += f" One of {', '.join(quoted)}."
+    return text
+
+
 def _section(title: str, names: tuple[str, str], of_agent: bool) -> str:
     configs = [resolve(name) for name in names]
     presets = [flatten(to_table(config)) for config in configs]
@@ -34,7 +47,7 @@ def _section(title: str, names: tuple[str, str], of_agent: bool) -> str:
         if key.startswith("agent.") == of_agent:
             shown = key in presets[0] and key not in ("preset", "description")
             first, second = (f"`{json.dumps(values[key])}`" if shown else "" for values in presets)
-            meaning = " ".join(field.description.split()).replace("|", r"\|")
+            meaning = _meaning(field)
             lines.append(f"| `{key}` | {first} | {second * (second != first)} | {meaning} |")
     return "\n".join(["", *lines, ""])
 

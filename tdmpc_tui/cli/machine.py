@@ -11,7 +11,7 @@ from .output import echo, echo_json, echo_table, stdout_to_stderr
 @click.command()
 @options.as_json
 def doctor(as_json: bool) -> None:
-    """Check the device, precision, GL backend and encoder, and say how to fix each."""
+    """Check the device, precision, compiler, GL backend and encoder, and say how to fix each."""
     from ..training.diagnosis import examine
 
     findings = examine()

@@ -99,6 +99,6 @@ overrides = click.option(
     shell_complete=completion.settings,
     multiple=True,
     callback=_overrides,
-    help="Change a setting, such as agent.beta=0.1. Repeat it for more.",
+    help="Change a setting, such as eval.episodes=5. Repeat it for more.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

@@ -36,7 +36,8 @@ Wrapper = Annotated[dict[str, JsonValue], BeforeValidator(_wrapper)]
 class EnvConfig(Settings):
     action_repeat: Annotated[Count, Field(le=1000)]
     """Env steps for which each action is held. By default 8 for cartpole, 2 for finger, walker,
-    humanoid and dog, 4 for the rest of the Control Suite and for Atari, and 1 for other tasks."""
+    humanoid and dog, 4 for the rest of the Control Suite and for Atari, a goal task's own,
+    and 1 for other tasks."""
     num_envs: Annotated[Count, Field(le=1024)] = 4
     """Environments stepped together in training."""
     episode_limit: Steps = 0
