@@ -25,6 +25,8 @@ _SMALLEST_REWARD = 1e-3  # bounds the scale while a sparse task has paid nothing
 
 
 class TDMPCLearner(Learner):
+    annealing: Annealing
+
     def __init__(
         self, config: TDMPCConfig, model: TDMPCModel, replay: ReplayBuffer, seed: int
     ) -> None:
