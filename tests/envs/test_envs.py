@@ -28,6 +28,7 @@ def test_an_episode_depends_on_its_seed_and_actions_alone(task):
     assert dict(expected_body(task)) == {
         "actions": env.spec.action_size,
         "endings": env.spec.can_terminate,
+        "longest_episode": None,
     }
     action = np.random.default_rng(0).uniform(-1, 1, env.spec.action_size)
     outcomes = []

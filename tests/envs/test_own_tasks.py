@@ -116,6 +116,7 @@ def as_of_format_1(run):
 
 def test_the_command_that_made_a_run_of_format_1_still_resumes_it():
     then = {"env.rules": 1, "agent.shift": 4, "agent.loss.bootstrap_encoder": "online"}
+    then["agent.discount"] = 0.98
     old = as_of_format_1(train("Counting", then | {"steps": 60}))
     assert train("Counting", resume_if_exists=True).status().env_step >= 120
     assert old.config().agent.loss.bootstrap_encoder == "online"

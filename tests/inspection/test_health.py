@@ -33,6 +33,7 @@ def trained(toy, overrides=None, **options):
 
 def test_a_sound_run_is_left_alone_and_its_bound_survives_a_resume():
     small = {"agent.replay.capacity": 60, "agent.warmup": 0, "agent.epsilon_period": 100}
+    small["agent.annealing"] = 240
     whole, cut = trained("Homing", small, name="whole"), trained("Homing", small | {"steps": 120})
     tdmpc_tui.resume(cut, steps=240)
     assert whole.status().health == {}
