@@ -83,6 +83,8 @@ def test_the_time_to_a_score_with_a_hit_a_miss_and_a_failure(runs):
 @pytest.mark.slow
 def test_a_poor_trial_is_pruned_before_its_other_seeds_start(runs):
     text = PAYING.replace("[search]", "[[start]]\nenv.kwargs.reward = 0.5\n[search]")
+    # With the discount set, the plan is the same before its task has been made and after.
+    text = text.replace("[set]", "[set]\nagent.discount = 0.9")
     Path("pay.toml").write_text('seeds = "1-3"\n' + text)
     plan, folder = read_plan("pay.toml"), runs / "pay"
     study = load_study(plan, folder)
