@@ -74,8 +74,10 @@ def quick() -> Figures:
 def agent(preset: str) -> Figures:
     yield "train: first step", until_a_step("train", "--preset", preset, "--name=run")
     yield "resume: first step", until_a_step("resume", "run", "--steps=10M")
-    yield from map(typed, ("eval run", "render run", "collect run -o demos"))
-    if resolve(preset).agent.name == "tdmpc":
+    yield from map(typed, ("eval run", "render run"))
+    if (name := resolve(preset).agent.name) in ("tdmpc", "introspective"):
+        yield typed("collect run -o demos")
+    if name == "tdmpc":
         yield from map(typed, ("inspect run", "export run -o policy.onnx"))
     if preset in ("cartpole-swingup", "dog-run"):
         yield typed("render run --size 1920x1080")
